@@ -3,55 +3,67 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import keras
 import onnx
 import tensorflow as tf
 import tf2onnx
-from onnx import numpy_helper
 
-from kerasssl.export.job import ExportError, Job
+from kerasssl.export.editing import Graph
+from kerasssl.export.finishing import fold_scales, take_any_image
+from kerasssl.export.job import ExportError, Job, serve
 from kerasssl.export.rewrites import fuse_layer_norms, replace_erfc, scatter_segments
+from kerasssl.export.serving import served_image_size
+from kerasssl.networks.names import RESIZED
 
+OPSET = 18  # the first in which Resize antialiases and ScatterElements takes maxima
 LARGE = 2**15  # elements of a weight
 MAX_BYTES = 2**31  # of a protobuf message
 
 
-def write_onnx(job: Job, path: Path) -> None:
-    """Convert the job's model, whose outputs are a dict, and store each metadata value as JSON.
-
-    tf2onnx holds a dozen copies of a graph and its constants. Large weights therefore pass through it as inputs,
-    and get their values afterwards.
-    """
-    model, count = job.model, len(job.model.inputs)
-    large = {f"weight_{i}": weight for i, weight in enumerate(model.weights) if _size(weight) >= LARGE}
-    if 4 * sum(map(_size, model.weights)) >= MAX_BYTES:
+def convert(job: Job) -> Graph:
+    """The job's model, whose outputs are a dict, with each metadata value stored as JSON."""
+    if 4 * sum(map(_size, job.model.weights)) >= MAX_BYTES:
         raise ExportError("The model is larger than the 2 GB that one ONNX file can hold; export a SavedModel.")
+    if size := served_image_size(job.model):
+        graph = _traced(keras.Model(job.model.get_layer(RESIZED).output, job.model.output), ["pixels"])
+        take_any_image(graph, size)
+    else:
+        graph = _traced(job.model, [tensor.name for tensor in job.model.inputs])
+    fold_scales(graph)
+
+    inputs, outputs = graph.frame.graph.input, graph.frame.graph.output
+    outputs.sort(key=lambda declared: declared.name != "probabilities")  # callers take the first output
+    of_edges = {declared.name for declared in inputs[1:]}  # only a graph network has further inputs
+    for declared in [*inputs, *outputs]:
+        declared.type.tensor_type.shape.dim[0].dim_param = "edge_count" if declared.name in of_edges else "batch"
+    onnx.helper.set_model_props(graph.frame, {name: json.dumps(value) for name, value in job.metadata.items()})
+    return graph
+
+
+def _traced(model: keras.Model, names: list[str]) -> Graph:
+    """tf2onnx holds a dozen copies of a graph and its constants, so large weights pass through it as inputs."""
+    large = {f"weight_{i}": weight for i, weight in enumerate(model.weights) if _size(weight) >= LARGE}
 
     @tf.function(autograph=False)
-    def serve(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
-        with _inlining_functions(), keras.StatelessScope(list(zip(large.values(), tensors[count:], strict=True))):
-            return job.serve(*tensors[:count])
+    def traced(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
+        weights = list(zip(large.values(), tensors[len(names) :], strict=True))
+        with _inlining_functions(), keras.StatelessScope(weights):
+            return serve(model, *tensors[: len(names)])
 
-    inputs = {tensor.name: tensor for tensor in model.inputs} | large
+    inputs = dict(zip(names, model.inputs, strict=True)) | large
     signature = [tf.TensorSpec(tensor.shape, tensor.dtype, name) for name, tensor in inputs.items()]
     rewrites = [replace_erfc, fuse_layer_norms, scatter_segments]
-    proto, _ = tf2onnx.convert.from_function(serve, signature, job.opset, custom_rewriter=rewrites)
+    graph = Graph(tf2onnx.convert.from_function(traced, signature, OPSET, custom_rewriter=rewrites)[0])
 
     # tf2onnx also makes an input of each sizeable constant tensor that a layer keeps.
-    captures = serve.get_concrete_function(*signature).graph.captures
+    captures = traced.get_concrete_function(*signature).graph.captures
     values = large | {placeholder.name: tensor for tensor, placeholder in captures}
-    for declared in list(proto.graph.input):
+    for declared in list(graph.frame.graph.input):
         if declared.name in values:
-            proto.graph.initializer.append(numpy_helper.from_array(values[declared.name].numpy(), declared.name))
-            proto.graph.input.remove(declared)
-    proto.graph.output.sort(key=lambda declared: declared.name != "probabilities")  # callers take the first output
-    of_edges = {tensor.name for tensor in model.inputs[1:]}  # only a graph network has further inputs
-    for declared in [*proto.graph.input, *proto.graph.output]:
-        declared.type.tensor_type.shape.dim[0].dim_param = "edge_count" if declared.name in of_edges else "batch"
-    onnx.helper.set_model_props(proto, {name: json.dumps(value) for name, value in job.metadata.items()})
-    path.write_bytes(proto.SerializeToString())
+            graph.constants[declared.name] = values[declared.name].numpy()
+            graph.frame.graph.input.remove(declared)
+    return graph
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 
 from kerasssl import atomic
 from kerasssl.errors import InputError
-from kerasssl.export.job import ExportError, Job, prepare
+from kerasssl.export.job import ExportError, Job, prepare, serve
 
 METADATA_FILE = "assets.extra/kerasssl.json"  # TensorFlow leaves assets.extra to other libraries
 
@@ -42,11 +42,11 @@ def to_onnx(
         raise InputError(f"{path} exists and is not an .onnx file; choose another path.")
     job = _job(model, class_names, sample)
 
-    from kerasssl.export.conversion import write_onnx
+    from kerasssl.export.conversion import convert
     from kerasssl.export.runtime import open_session
 
     with atomic.writing(path) as scratch:
-        write_onnx(job, scratch)
+        scratch.write_bytes(convert(job).model().SerializeToString())
         names = list(job.model.output)
         try:
             session = open_session(scratch)
@@ -78,7 +78,7 @@ def to_saved_model(
     archive = keras.export.ExportArchive()
     archive.track(job.model)
     signature = [tf.TensorSpec(tensor.shape, tensor.dtype, tensor.name) for tensor in job.model.inputs]
-    archive.add_endpoint("serve", lambda *inputs: job.serve(*inputs), signature)
+    archive.add_endpoint("serve", lambda *inputs: serve(job.model, *inputs), signature)
 
     path.parent.mkdir(parents=True, exist_ok=True)
     # A folder cannot be renamed over a full one, so an earlier export steps aside and is deleted last.

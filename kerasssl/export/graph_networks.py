@@ -13,8 +13,6 @@ from kerasssl.export.serving import checked_names
 from kerasssl.graph.batches import Block
 from kerasssl.graph.message_passing import MessagePassing
 
-OPSET = 18  # the first in which ScatterElements takes maxima
-
 
 def prepare_graph_network(method: Any, class_names: Sequence[str] | None) -> Job:
     name = type(method).__name__
@@ -36,7 +34,7 @@ def prepare_graph_network(method: Any, class_names: Sequence[str] | None) -> Job
         features += 0 if scaling.centre is None else scaling.centre
         graph = [features, random.integers(nodes, size=(edges, 2)), random.random(edges)]
         batches.append([array.astype(tensor.dtype) for array, tensor in zip(graph, inputs, strict=False)])
-    return Job(model, {"class_names": names}, batches, OPSET)
+    return Job(model, {"class_names": names}, batches)
 
 
 class _Served(keras.layers.Layer):

@@ -13,7 +13,6 @@ from kerasssl.data.spec import Spec
 from kerasssl.errors import InputError
 from kerasssl.export import serving
 
-OPSET = 17  # the first with LayerNormalization
 TOLERANCE = 2e-3  # in a probability, or relative to an embedding's largest value
 SCALES = ((0.0, 1.0), (-1.0, 1.0), serving.PIXEL_RANGE)
 
@@ -29,7 +28,6 @@ class Job:
     model: keras.Model
     metadata: dict[str, Any]
     batches: list[Any]  # each an array, or a list of them for a model of several inputs
-    opset: int = OPSET
 
     @property
     def feeds(self) -> list[dict[str, np.ndarray]]:
@@ -37,14 +35,11 @@ class Job:
         names = [tensor.name for tensor in self.model.inputs]
         return [dict(zip(names, keras.tree.flatten(batch), strict=True)) for batch in self.batches]
 
-    def serve(self, *inputs: Any) -> dict[str, Any]:
-        return self.model(inputs[0] if len(inputs) == 1 else list(inputs), training=False)
-
     def verify(self, results: Sequence[Mapping[str, np.ndarray]]) -> None:
         """Raise unless `results`, the exported file's outputs for `batches`, all agree with Keras."""
         for batch, exported in zip(self.batches, results, strict=True):
             with keras.device("cpu:0"):  # a GPU may multiply float32 at lower precision
-                outputs = self.serve(*keras.tree.flatten(batch))
+                outputs = serve(self.model, *keras.tree.flatten(batch))
             for name, tensor in outputs.items():
                 expected = keras.ops.convert_to_numpy(tensor)
                 if not np.isfinite(expected).all():
@@ -54,6 +49,10 @@ class Job:
                 error = np.abs(exported[name] - expected).max() / scale if same_shape else np.inf
                 if not error <= TOLERANCE:
                     raise ExportError(f"The exported {name} output is {error:.2g} off Keras's, so nothing was written.")
+
+
+def serve(model: keras.Model, *inputs: Any) -> dict[str, Any]:
+    return model(inputs[0] if len(inputs) == 1 else list(inputs), training=False)
 
 
 def prepare(model: keras.Model, class_names: Sequence[str] | None, sample: np.ndarray | None) -> Job:

@@ -63,8 +63,6 @@ def scatter_segments(graph: Graph, nodes: list[Node]) -> list[Node]:
 
     for node in [node for node in nodes if node.type in reductions]:
         (values, segments, count), (reduction, start) = node.input, reductions[node.type]
-        if reduction == "max" and graph.opset < 18:
-            continue
         count = make("Reshape", make("Cast", count, to=TensorProto.INT64), integers([1]))
         shape = make("Concat", count, make("Shape", values, start=1), axis=0)
         if further := list(range(1, len(graph.get_shape(values)))):

@@ -1,0 +1,101 @@
+"""An ONNX model in a form that is easy to change. It needs neither Keras nor TensorFlow."""
+
+from collections.abc import Iterator, Sequence
+from graphlib import TopologicalSorter
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import NodeProto, helper, numpy_helper
+
+Value = str | np.ndarray | np.generic  # the name of a tensor, or a new constant
+
+
+class Graph:
+    """Nodes in any order, and constants by name. `model` sorts them, and drops what no output needs."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        """Take `model` over: it is left without its nodes and constants."""
+        self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+        self.nodes = [NodeProto.FromString(node.SerializeToString()) for node in model.graph.node]
+        for part in ("node", "initializer", "value_info"):
+            model.graph.ClearField(part)
+        self.frame = onnx.ModelProto.FromString(model.SerializeToString())  # inputs, outputs and metadata
+        taken = {*self.constants, *(name for node in self.nodes for name in node.output)}
+        self._names = (name for number in count() if (name := f"edit_{number}") not in taken)
+
+    def add(self, kind: str, *inputs: Value, outputs: int = 1, **attributes: Any) -> NodeProto:
+        names = [next(self._names) for _ in range(outputs)]
+        self.nodes.append(helper.make_node(kind, list(map(self.name, inputs)), names, names[0], **attributes))
+        return self.nodes[-1]
+
+    def apply(self, kind: str, *inputs: Value, **attributes: Any) -> str:
+        """The output of a new node."""
+        return self.add(kind, *inputs, **attributes).output[0]
+
+    def name(self, value: Value) -> str:
+        if isinstance(value, str):
+            return value
+        self.constants[name := next(self._names)] = np.asarray(value)
+        return name
+
+    def replace(self, node: NodeProto, kind: str, *inputs: Value, **attributes: Any) -> None:
+        """Make the output of `node` in another way."""
+        node.CopyFrom(helper.make_node(kind, list(map(self.name, inputs)), node.output, node.name, **attributes))
+
+    def find(self, *kinds: str) -> list[NodeProto]:
+        return [node for node in self.nodes if node.op_type in kinds]
+
+    def maker(self, name: str, *kinds: str) -> NodeProto | None:
+        """The node that makes a tensor, if it is of one of these kinds."""
+        return next((node for node in self.find(*kinds) if name in node.output), None)
+
+    def readers(self, name: str) -> list[NodeProto]:
+        return [node for node in self.nodes if name in _reads(node)]
+
+    def only_reader(self, name: str, *kinds: str) -> NodeProto | None:
+        """The one node that needs a tensor, if it is of one of these kinds."""
+        readers = [] if name in self.outputs else self.readers(name)
+        return readers[0] if len(readers) == 1 and readers[0].op_type in kinds else None
+
+    def operand(self, node: NodeProto) -> np.ndarray | None:
+        """The constant input of a node of two inputs."""
+        return next((self.constants[name] for name in node.input if name in self.constants), None)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [declared.name for declared in self.frame.graph.output]
+
+    def model(self, outputs: Sequence[str] | None = None) -> onnx.ModelProto:
+        """The finished model, or one that returns these float tensors instead."""
+        model = onnx.ModelProto()
+        model.CopyFrom(self.frame)
+        if outputs is not None:
+            del model.graph.output[:]
+            model.graph.output.extend(helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in outputs)
+        makers = {name: number for number, node in enumerate(self.nodes) for name in node.output if name}
+        needs: dict[int, list[int]] = {}
+        names = [declared.name for declared in model.graph.output]
+        for name in names:  # it grows into all that is read
+            if name in makers and makers[name] not in needs:
+                reads = list(_reads(self.nodes[makers[name]]))
+                needs[makers[name]] = [makers[read] for read in reads if read in makers]
+                names += reads
+        model.graph.node.extend(self.nodes[number] for number in TopologicalSorter(needs).static_order())
+        for name in dict.fromkeys(names):
+            if name in self.constants:
+                model.graph.initializer.append(numpy_helper.from_array(self.constants[name], name))
+        return model
+
+
+def attributes_of(node: NodeProto) -> dict[str, Any]:
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def _reads(node: NodeProto) -> Iterator[str]:
+    """The body of a loop or a branch reads tensors that the node does not list."""
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _reads(inner)
