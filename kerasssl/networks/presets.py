@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class Preset:
 
 
 def find_preset(name: str) -> Preset:
-    """The preset of a short name, `hf://owner/name` or a folder. It is downloaded once, then read from disk."""
+    """The preset of a short name, `hf://owner/name[@revision]` or a folder. It is downloaded only once."""
     address = SHORT_NAMES.get(name, name)
     if address.startswith("hf://"):
         folder = _download(address.removeprefix("hf://"))
@@ -68,19 +69,24 @@ def find_preset(name: str) -> Preset:
         raise InputError(f"Cannot read the configuration of the backbone {name}: {error}") from error
 
 
-def _download(repository: str) -> Path:
+def _download(address: str) -> Path:
+    repository, _, pinned = address.partition("@")
+    revision = pinned or None
+    snapshot = partial(huggingface_hub.snapshot_download, repository, revision=revision, allow_patterns=FILES)
     try:
         with suppress(errors.LocalEntryNotFoundError):
-            folder = Path(huggingface_hub.snapshot_download(repository, allow_patterns=FILES, local_files_only=True))
+            folder = Path(snapshot(local_files_only=True))
             if _is_whole(folder):
                 return folder
-        folder = Path(huggingface_hub.snapshot_download(repository, allow_patterns=FILES))
-        if not _is_whole(folder):
-            huggingface_hub.HfApi().model_info(repository)  # offline, a partial snapshot comes back as if it were whole
+        folder = Path(snapshot())
+        if not _is_whole(folder):  # offline, a partial snapshot comes back as if it were whole
+            huggingface_hub.HfApi().model_info(repository, revision=revision)
     except InputError:
         raise
     except errors.HFValidationError as error:
         raise InputError(f"hf://{repository} is not of the form hf://owner/name.") from error
+    except errors.RevisionNotFoundError as error:
+        raise InputError(f"The model {repository} has no revision {revision}.") from error
     except errors.RepositoryNotFoundError as error:
         raise InputError(f"The Hugging Face Hub has no model {repository}, or it needs `hf auth login`.") from error
     except Exception as error:  # the Hub's client lets through the errors of its HTTP and storage libraries

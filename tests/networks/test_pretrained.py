@@ -146,6 +146,9 @@ def test_a_downloaded_backbone_works_offline_unless_the_download_was_cut(offline
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
     assert load_backbone("dinov2-small").key == load_backbone("hf://facebook/dinov2-small").key
+    presets.transformer(repository / "snapshots" / ("b" * 40), seed=1)
+    pinned = [load_backbone(f"hf://facebook/dinov2-small@{letter * 40}").key for letter in "ab"]
+    assert load_backbone("dinov2-small").key == pinned[0] != pinned[1]
 
     (repository / "snapshots" / commit / "model.safetensors").unlink()
     with pytest.raises(InputError, match="Cannot download"):
