@@ -1,5 +1,10 @@
-"""Build entry point; the metadata is in pyproject.toml."""
+"""Build entry point; the metadata is in pyproject.toml. The top-level zoo/ ships inside the one import name."""
 
-from setuptools import setup
+from setuptools import find_namespace_packages, setup
 
-setup()
+CATALOGUE = "kerasssl.zoo.catalogue"
+
+setup(
+    packages=[*find_namespace_packages(include=["kerasssl*"], exclude=["*__pycache__"]), CATALOGUE],
+    package_dir={CATALOGUE: "zoo"},
+)

@@ -101,9 +101,9 @@ def _job(model: Any, class_names: Sequence[str] | None, sample: np.ndarray | Non
             f"Exporting needs TensorFlow, but Keras runs on {backend}: save the model as .keras "
             "or pickle a graph network, then load and export it under KERAS_BACKEND=tensorflow."
         )
-    if isinstance(model, BaseEstimator):
-        from kerasssl.export.graph_networks import prepare_graph_network
+    from kerasssl.export.graph_networks import WholeGraph, prepare_graph_network
 
+    if isinstance(model, BaseEstimator | WholeGraph):
         return prepare_graph_network(model, class_names)
     return prepare(model, class_names, sample)
 

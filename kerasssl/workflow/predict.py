@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kerasssl import zoo
 from kerasssl.data.cache import batch_length, decode_all
 from kerasssl.data.listing import list_images
 from kerasssl.data.photos import tell
@@ -16,6 +17,8 @@ from kerasssl.workflow import runs
 from kerasssl.workflow.inputs import read_test
 from kerasssl.workflow.predictions import COLUMNS, Predictions
 from kerasssl.workflow.scores import Scores
+from kerasssl.workflow.zoo.exported import cached_onnx
+from kerasssl.zoo.places import hint
 
 
 def answers(model: Path, images: Sequence[Path], unsure: bool | float = False) -> tuple[Predictions, float]:
@@ -53,9 +56,11 @@ def evaluate(model: Path, labeled: Path) -> Scores:
 
 
 def onnx_file(model: Path) -> Path:
-    """The ONNX file of a classifier, which is given as that file or as a run."""
+    """The ONNX file of a classifier, which is given as that file, as a run or as a zoo entry."""
+    if zoo.holds(model):
+        return cached_onnx(model)
     if not model.exists():
-        raise InputError(f"{model} does not exist. MODEL is a run folder or an .onnx file.")
+        raise InputError(f"{model} does not exist.{hint(model)} MODEL is a run folder, an .onnx file or a zoo entry.")
     if not model.is_dir():
         return model
     if "class_names" not in runs.read_record(model):
