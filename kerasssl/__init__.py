@@ -13,7 +13,7 @@ from kerasssl.errors import InputError
 
 __version__ = "0.2.0"
 
-_PACKAGES = ("augment", "data", "export", "graph", "labeling", "networks", "pretraining")
+_PACKAGES = ("augment", "data", "export", "graph", "labeling", "networks", "pretraining", "zoo")
 _MODULES = {name: f"kerasssl.{name}" for name in _PACKAGES} | {
     name: f"kerasssl.core.{name}" for name in ("losses", "rules", "schedules", "state")
 }

@@ -10,8 +10,9 @@ import typer
 from typer import Argument, Option
 
 from kerasssl import registry
-from kerasssl.cli import output
+from kerasssl.cli import output, zoo
 from kerasssl.cli.compare import compare
+from kerasssl.cli.zoo import AsJson
 from kerasssl.data.tables import UNSURE
 from kerasssl.networks.names import FROM_SCRATCH
 from kerasssl.workflow import predict as inference
@@ -40,18 +41,17 @@ app = typer.Typer(
 
 LABELED = "A folder of class folders, or a CSV of file,label with paths relative to the CSV."
 BACKBONES = (
-    f"Pretrained: {DEFAULT_BACKBONE} (the default), dinov2-base, hf://owner/name, a folder or a run; A,B joins two. "
-    f"From scratch and offline: {', '.join(FROM_SCRATCH)}."
+    f"Pretrained: {DEFAULT_BACKBONE} (the default), dinov2-base, hf://owner/name, a folder, a run or a zoo entry; "
+    f"A,B joins two. From scratch and offline: {', '.join(FROM_SCRATCH)}."
 )
 SET = "KEY=VALUE: a setting of the method, batch_size or learning_rate. Repeatable."
-TEACHER = f"A run or .onnx file to distil into a new network, by default {DEFAULT_NETWORK}. Labels are then optional."
-NETWORKS = f"{', '.join(FROM_SCRATCH)}, or a run to go on from."
+TEACHER = f"A run, .onnx file or zoo entry to distil, by default into {DEFAULT_NETWORK}. Labels are then optional."
+NETWORKS = f"{', '.join(FROM_SCRATCH)}, or a run or zoo entry to go on from."
 MINUTES = (
     f"The time budget: by default {MINUTES_ON_PIXELS:g} on pixels, and at most {MINUTES_ON_EMBEDDINGS:g} for the head."
 )
 
-Model = Annotated[Path, Argument(help="A run folder or an .onnx file.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Model = Annotated[Path, Argument(help="A run folder, an .onnx file or a zoo entry.")]
 Run = Annotated[Path, Option("--out", help="The run folder. An unfinished run in it is resumed.")]
 ImageSize = Annotated[int | None, Option(help="The side that images are resized to.")]
 Minutes = Annotated[float | None, Option(help=MINUTES)]
@@ -77,7 +77,7 @@ def train(
     test: Annotated[Path | None, Option(help="Labeled images to score on. They are never trained on.")] = None,
     method: Annotated[str | None, Option(help="One of `kerasssl methods`; FixMatch on pixels.")] = None,
     backbone: Annotated[str, Option(help=BACKBONES, show_default=False)] = "",
-    finetune: Annotated[bool, Option("--finetune", help="Train the whole of --backbone RUN, not only a head.")] = False,
+    finetune: Annotated[bool, Option("--finetune", help="Train all of a run or zoo --backbone.")] = False,
     labels_only: Annotated[bool, Option("--labels-only", help="Fit the default head without the pool.")] = False,
     teacher: Annotated[Path | None, Option(help=TEACHER)] = None,
     image_size: ImageSize = None,
@@ -176,6 +176,7 @@ def methods(as_json: AsJson = False) -> None:
 
 
 app.command()(compare)
+app.add_typer(zoo.app, name="zoo")
 
 
 def _recipe(options: dict[str, Any]) -> dict[str, Any]:

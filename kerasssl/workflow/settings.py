@@ -9,8 +9,9 @@ from typing import Any
 from kerasssl import registry
 from kerasssl.data.images import as_size
 from kerasssl.errors import InputError
-from kerasssl.networks.names import FROM_SCRATCH, SHORT_NAMES, parts_of, saved_model_of
+from kerasssl.networks.names import FROM_SCRATCH, SHORT_NAMES, is_trained, parts_of, saved_model_of
 from kerasssl.workflow.overrides import items_of, read_pair
+from kerasssl.zoo import places
 
 DEFAULT_BACKBONE = "dinov2-small"
 DEFAULT_NETWORK = "convnet"  # to pretrain, or as a student
@@ -35,6 +36,12 @@ def check_seed(seed: int) -> None:
 def _anchored(backbone: str) -> str:
     folder = Path(backbone).expanduser()
     return str(folder.absolute()) if folder.is_dir() and backbone not in SHORT_NAMES else backbone
+
+
+def _located(path: Path) -> str:
+    """What finds the same thing from any folder. A teacher may be an address, or the name of a zoo entry."""
+    bundled = str(path) in places.names() and not path.exists()
+    return places.address_of(path) or str(path if bundled else path.absolute())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +113,7 @@ class Recipe:
         return named | {"method": self.entry.name if self.entry else None, "overrides": ", ".join(self.overrides)}
 
     def as_json(self) -> dict[str, Any]:
-        paths = {name: value and str(value.absolute()) for name, value in vars(self).items() if name in PATHS}
+        paths = {name: value and _located(value) for name, value in vars(self).items() if name in PATHS}
         parts = [part if self.from_scratch else _anchored(part) for part in parts_of(self.backbone)]
         return paths | self.options | {"backbone": ",".join(parts)}
 
@@ -130,8 +137,10 @@ class Settings(Recipe):
             raise InputError("Name the labeled images: a folder of class folders, or a CSV of file,label.")
         if self.finetune and self.from_scratch and saved_model_of(self.backbone):
             raise InputError(f"{self.backbone} is also the name of a network. For the run, write ./{self.backbone}")
-        if self.finetune and not saved_model_of(self.backbone):
-            raise InputError("--finetune needs --backbone RUN, a finished run of kerasssl pretrain or train.")
+        if self.finetune and not is_trained(self.backbone):
+            raise InputError(
+                "--finetune needs --backbone RUN, a finished run of kerasssl pretrain or train, or a zoo entry."
+            )
         if not (entry := self.entry):
             return
         if self.labels_only:
@@ -172,8 +181,9 @@ class Pretraining(Recipe):
         if self.entry.takes != "encoder":
             encoders = ", ".join(name for name, entry in registry.METHODS.items() if entry.takes == "encoder")
             raise InputError(f"{self.entry.name} needs labels, so it goes with kerasssl train. Choose from {encoders}.")
-        if not (self.from_scratch or saved_model_of(self.backbone)):
-            raise InputError(f"pretrain takes --backbone {'|'.join(FROM_SCRATCH)} or a run, not {self.backbone}.")
+        if not (self.from_scratch or is_trained(self.backbone)):
+            networks = "|".join(FROM_SCRATCH)
+            raise InputError(f"pretrain takes --backbone {networks}, a zoo entry or a run, not {self.backbone}.")
 
     @property
     def entry(self) -> registry.Entry:
