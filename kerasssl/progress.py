@@ -58,19 +58,21 @@ def track(items: Collection[T], title: str) -> Iterator[T]:
 
 
 def _log_lines(title: str, total: int | None, completed: int) -> Advance:
-    start = time.monotonic()
-    due, done = start + FIRST_LINE_SECONDS, completed
+    """The pace counts from the first advance, since the time before it goes into loading and compiling."""
+    due, done = time.monotonic() + FIRST_LINE_SECONDS, completed
+    first: tuple[float, int] | None = None
 
     def advance(count: int = 1, note: str = "") -> None:
-        nonlocal due, done
+        nonlocal due, done, first
         done += count
         now = time.monotonic()
-        if now < due or done == completed:
+        first = first or (now, done)
+        if now < due or done == first[1]:
             return
         due = now + LINE_SECONDS
         line = f"{title}: {done:,}"
         if total is not None:
-            left = (now - start) * max(total - done, 0) / (done - completed)
+            left = (now - first[0]) * max(total - done, 0) / (done - first[1])
             line += f"/{total:,}, {timedelta(seconds=round(left))} left"
         say(f"{line}  {note}".rstrip())
 

@@ -4,27 +4,33 @@ import hashlib
 import math
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import platformdirs
+from PIL import Image
 
-from kerasssl.data.images import PathLike, Size, UnreadableImage, as_size, decode, read_bytes
+from kerasssl.data.cache_files import cache_folder as cache_folder
+from kerasssl.data.cache_files import open_store
+from kerasssl.data.images import PathLike, Size, UnreadableImage, as_size, decode, read_bytes, resize
 from kerasssl.data.pool import UNLABELED, Pool
 from kerasssl.data.store import KEY, DamagedCache, Store, StoredRows
 from kerasssl.errors import InputError
-from kerasssl.progress import progress, track
+from kerasssl.progress import progress, say, track
 
-VERSION = 1  # raise it when `images.decode` changes its results
+VERSION = 2  # raise it when `images.decode` changes its results
 BATCH_PIXELS = 32 * 224 * 224
 BATCH_IMAGES = 512
 THREADS = min(8, os.cpu_count() or 1)
+SMALL_BYTES = 16_000  # a smaller file is mostly Python's work, which threads only slow down
 
 Digests = Mapping[str, bytes]
+Decoded = tuple[dict[str, tuple[bytes, np.ndarray]], list[str]]  # key and pixels by file; `path: reason` of the others
+Compute = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,6 @@ class Budget:
 
     seconds: float
     spare: Collection[str]
-
-
-def cache_folder() -> Path:
-    """Where cached work is kept: `KERASSSL_CACHE`, or the user's cache folder. It is safe to delete between runs."""
-    return Path(os.environ.get("KERASSSL_CACHE") or platformdirs.user_cache_dir("kerasssl")).expanduser().absolute()
 
 
 def digests_of(files: Sequence[str]) -> dict[str, bytes]:
@@ -58,7 +59,7 @@ def key_of(path: Path) -> str:
 def cached_pixels(files: Iterable[PathLike], size: int | Size, digests: Digests | None = None) -> Pool:
     """The readable files as an unlabeled pool of uint8 images, on disk. `digests` saves hashing them again."""
     size = as_size(size)
-    store = Store(cache_folder() / f"pixels-v{VERSION}-{size[0]}x{size[1]}.sqlite", np.dtype("uint8"))
+    store = open_store(f"pixels-v{VERSION}-{size[0]}x{size[1]}", "uint8")
     return _cached(store, (*size, 3), files, digests, size, np.asarray, "Reading images")
 
 
@@ -66,7 +67,7 @@ def cached_embeddings(
     files: Iterable[PathLike],
     key: str,
     size: int | Size,
-    embed: Callable[[np.ndarray], np.ndarray],
+    embed: Compute,
     digests: Digests | None = None,
     title: str = "Embedding images",
     budget: Budget | None = None,
@@ -77,8 +78,22 @@ def cached_embeddings(
     """
     size = as_size(size)
     name = hashlib.sha256(repr((key, size)).encode()).hexdigest()[:24]
-    store = Store(cache_folder() / f"embeddings-v{VERSION}-{name}.sqlite", np.dtype("float32"))
+    store = open_store(f"embeddings-v{VERSION}-{name}", "float32")
     return _cached(store, None, files, digests, size, embed, title, budget)
+
+
+def embeddings_of_arrays(images: np.ndarray, key: str, size: Size, embed: Compute) -> np.ndarray:
+    """`cached_embeddings` for uint8 images in memory, of one or three channels."""
+    store = open_store(f"arrays-{'x'.join(map(str, images.shape[1:]))}-{key}", "float32")
+    keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
+    digests = {str(n): key for n, key in enumerate(keys)}
+    images = images[..., 0] if images.shape[3:] == (1,) else images
+
+    def load(some: Sequence[str]) -> Decoded:
+        return {n: (digests[n], resize(Image.fromarray(images[int(n)]).convert("RGB"), size)) for n in some}, []
+
+    _fill(store, list(digests), digests, size, load, embed, "Embedding images")
+    return _rows(store, keys, None)[:]
 
 
 def batch_length(size: Size) -> int:
@@ -86,7 +101,12 @@ def batch_length(size: Size) -> int:
     return int(np.clip(BATCH_PIXELS // (size[0] * size[1]), 1, BATCH_IMAGES))
 
 
-def decode_all(files: Sequence[str], size: Size) -> tuple[dict[str, tuple[bytes, np.ndarray]], list[str]]:
+def decoded(files: Sequence[str], size: Size) -> Iterator[Decoded]:
+    """`decode_all`, batch by batch. Each is decoded while the caller works on the one before."""
+    return _ahead(partial(decode_all, size=size), _batches(files, size))
+
+
+def decode_all(files: Sequence[str], size: Size) -> Decoded:
     """The content key and pixels of each readable file, and a `path: reason` line for each of the others."""
 
     def load(file: str) -> tuple[bytes, np.ndarray] | str:
@@ -97,9 +117,37 @@ def decode_all(files: Sequence[str], size: Size) -> tuple[dict[str, tuple[bytes,
             return str(error)
 
     with ThreadPoolExecutor(THREADS) as threads:
-        results = dict(zip(files, threads.map(load, files), strict=True))
+        large = {file: threads.submit(load, file) for file in files if _is_large(file)}
+        results = {file: load(file) for file in files if file not in large}
+    results = {file: large[file].result() if file in large else results[file] for file in files}
     loaded = {file: result for file, result in results.items() if not isinstance(result, str)}
     return loaded, [result for result in results.values() if isinstance(result, str)]
+
+
+def _is_large(file: str) -> bool:
+    with suppress(OSError):
+        return os.path.getsize(file) > SMALL_BYTES  # noqa: PTH202
+    return False
+
+
+def _batches(files: Sequence[str], size: Size) -> list[Sequence[str]]:
+    length = batch_length(size)
+    return [files[start : start + length] for start in range(0, len(files), length)]
+
+
+def _ahead(
+    load: Callable[[Sequence[str]], Decoded], batches: Iterable[Sequence[str]]
+) -> Generator[Decoded, None, None]:
+    thread, loading = ThreadPoolExecutor(1), None
+    try:
+        for batch in batches:
+            loaded, loading = loading, thread.submit(load, batch)
+            if loaded:
+                yield loaded.result()
+        if loading:
+            yield loading.result()
+    finally:
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 def _cached(
@@ -108,36 +156,60 @@ def _cached(
     paths: Iterable[PathLike],
     digests: Digests | None,
     size: Size,
-    compute: Callable[[np.ndarray], np.ndarray],
+    compute: Compute,
     title: str,
     budget: Budget | None = None,
 ) -> Pool:
     files = [os.fspath(path) for path in paths]
     digests = digests_of(files) if digests is None else digests
-    try:
-        stored = {key for key, _ in store.get(digests.values())}
-    except DamagedCache:
-        stored = set()
-    keys = {file: digests[file] for file in files if digests.get(file) in stored}
-    missing = [file for file in files if file not in keys]
-    if budget:  # the order of their hashes is a random one
-        missing.sort(key=lambda file: (file in budget.spare, digests.get(file, b"")))
-    skipped, length, deadline = [], batch_length(size), math.inf
-    with progress(title, len(files), completed=len(files) - len(missing)) as advance:
-        for start in range(0, len(missing), length):
-            if budget and missing[start] in budget.spare:
-                deadline = min(deadline, time.monotonic() + budget.seconds)
-                if time.monotonic() > deadline:
-                    break
-            loaded, failures = decode_all(missing[start : start + length], size)
-            if images := dict(loaded.values()):
-                store.put(dict(zip(images, compute(np.stack(list(images.values()))), strict=True)))
-            keys |= {file: key for file, (key, _) in loaded.items()}
-            skipped += failures
-            advance(len(loaded) + len(failures))
+    keys, skipped = _fill(store, files, digests, size, partial(decode_all, size=size), compute, title, budget)
     kept = tuple(file for file in files if file in keys)
     if not kept:
         raise InputError(f"No image could be read. {skipped[0]}" if skipped else "There are no images to read.")
-    row_shape = row_shape or dict(store.get([keys[kept[0]]]))[keys[kept[0]]].shape
-    rows = StoredRows(store, np.array([keys[file] for file in kept], KEY), row_shape)
+    rows = _rows(store, [keys[file] for file in kept], row_shape)
     return Pool(rows, np.full(len(kept), UNLABELED, "int32"), files=kept, skipped=tuple(skipped))
+
+
+def _rows(store: Store, keys: Sequence[bytes], row_shape: tuple[int, ...] | None) -> StoredRows:
+    row_shape = row_shape or next((row.shape for _, row in store.get(keys[:1])), (0,))
+    return StoredRows(store, np.array(keys, KEY), row_shape)
+
+
+def _fill(
+    store: Store,
+    files: Sequence[str],
+    digests: Digests,
+    size: Size,
+    load: Callable[[Sequence[str]], Decoded],
+    compute: Compute,
+    title: str,
+    budget: Budget | None = None,
+) -> tuple[dict[str, bytes], list[str]]:
+    """Compute what the store lacks. Returns the key of each file that it then has, and a line for each unreadable."""
+
+    def attempt() -> tuple[dict[str, bytes], list[str]]:
+        stored = {key for key, _ in store.get(digests[file] for file in files if file in digests)}
+        keys = {file: digests[file] for file in files if digests.get(file) in stored}
+        missing = [file for file in files if file not in keys]
+        if budget:  # the order of their hashes is a random one
+            missing.sort(key=lambda file: (file in budget.spare, digests.get(file, b"")))
+        batches, skipped, deadline = _batches(missing, size), [], math.inf
+        with progress(title, len(files), len(files) - len(missing)) as advance, closing(_ahead(load, batches)) as ahead:
+            for batch in batches:
+                if budget and batch[0] in budget.spare:
+                    deadline = min(deadline, time.monotonic() + budget.seconds)
+                    if time.monotonic() > deadline:
+                        break
+                loaded, failures = next(ahead)
+                if images := dict(loaded.values()):
+                    store.put(dict(zip(images, compute(np.stack(list(images.values()))), strict=True)))
+                keys |= {file: key for file, (key, _) in loaded.items()}
+                skipped += failures
+                advance(len(batch))
+        return keys, skipped
+
+    try:
+        return attempt()
+    except DamagedCache:
+        say(f"The cache file {store.path} was damaged, and is made again.")
+        return attempt()

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from kerasssl.data.arrays import from_arrays
-from kerasssl.data.cache import cache_folder
+from kerasssl.data.arrays import labeled_pool
+from kerasssl.data.cache_files import cache_folder
 from kerasssl.data.images import PathLike, Size, as_size, resize
 from kerasssl.data.pool import UNLABELED, Pool
 from kerasssl.data.splits import keep_labels
@@ -56,9 +56,7 @@ def from_dataset(
         raise InputError("The dataset is empty.")
     y = np.concatenate(labels)
     y = np.char.decode(y.astype("S"), "utf-8") if y.dtype.kind in "OS" else y
-    pool = from_arrays(spool.mapped(), y, class_names=tuple(class_names))
-    spool.shape = pool.x.shape
-    return replace(pool, x=spool)
+    return labeled_pool(spool, y, class_names)
 
 
 def from_tfds(
@@ -93,7 +91,6 @@ class Spool:
     """Rows in a nameless file, which the system removes however the process ends."""
 
     def __init__(self) -> None:
-        cache_folder().mkdir(parents=True, exist_ok=True)
         self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115 (it lives as long as the rows)
         weakref.finalize(self, self._file.close)
         self.shape: tuple[int, ...] = (0,)
@@ -110,10 +107,6 @@ class Spool:
         self._file.write(rows.tobytes())
         self.shape, self.dtype = (len(self) + len(rows), *rows.shape[1:]), rows.dtype
 
-    def mapped(self) -> np.ndarray:
-        self._file.flush()
-        return np.memmap(self._file, self.dtype, "r", shape=self.shape)
-
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -121,7 +114,9 @@ class Spool:
         return np.asarray(self[:], dtype)
 
     def __getitem__(self, index: Any) -> np.ndarray:
-        return np.array(self.mapped()[index])  # a lasting map would count every page read as this process's memory
+        self._file.flush()
+        # A lasting map would count every page read as this process's memory.
+        return np.array(np.memmap(self._file, self.dtype, "r", shape=self.shape)[index])
 
 
 def _pair(element: Any) -> tuple[Any, Any]:

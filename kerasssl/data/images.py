@@ -2,30 +2,35 @@
 
 import io
 import os
-import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
+from kerasssl.data.colour import to_srgb
+from kerasssl.data.depth import FULL, low_byte_tiles, stated_white, to_eight_bits
 from kerasssl.errors import InputError
 
 pillow_heif.register_heif_opener()
 
 PathLike = str | os.PathLike[str]
 Size = tuple[int, int]  # height, width
+Box = tuple[float, float, float, float]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
-SUFFIXES = frozenset(suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS)
+UNREAD = {".arw", ".cr3", ".dcm", ".exr", ".jxl", ".orf", ".psd", ".raf", ".rw2", ".svg"}  # named, not passed over
+SUFFIXES = frozenset({suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS} | UNREAD)
 MAX_PIXELS = 150_000_000
 MAX_BYTES = 1_000_000_000
 MAX_SIDE = 2048  # of the size that images are resized to
 DEFAULT_SIDE = 64
 DRAFT_MARGIN = 3  # a JPEG is decoded at a reduced scale only down to this many times the wanted size
+HUGE_PIXELS = 50_000_000  # larger pictures are decoded one at a time, to bound the memory
+PHOTOMETRIC = TiffImagePlugin.PHOTOMETRIC_INTERPRETATION
+_HUGE = threading.Lock()
 
 
 class UnreadableImage(InputError):
@@ -39,10 +44,10 @@ def read_image(path: PathLike, size: Size | None = None) -> np.ndarray:
 
 def read_bytes(path: PathLike) -> bytes:
     """The content of an image file."""
-    with _blaming(path):
-        if Path(path).stat().st_size > MAX_BYTES:
+    with _blaming(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as a small file)
+        if os.fstat(file.fileno()).st_size > MAX_BYTES:
             raise ValueError(f"larger than the limit of {MAX_BYTES // 10**6:,} MB")
-        return Path(path).read_bytes()
+        return file.read()
 
 
 def decode(content: bytes, path: PathLike, size: Size | None) -> np.ndarray:
@@ -50,29 +55,30 @@ def decode(content: bytes, path: PathLike, size: Size | None) -> np.ndarray:
     with _blaming(path), Image.open(io.BytesIO(content), formats=FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        if size and image.width % 8 == image.height % 8 == 0:  # a part block would shift the reduced picture
-            image.draft(None, (DRAFT_MARGIN * max(size),) * 2)
-        low_bytes = _as_low_bytes(image)
-        ImageOps.exif_transpose(image, in_place=True)
-        if low_bytes and np.asarray(image)[..., :3].max() < 16:  # 12-bit colour, of which Pillow kept 4 bits
-            return resize(_with_low_bytes(image, content, low_bytes), size)
-        return resize(_to_rgb(image), size)
+        reduced = image.draft(None, (DRAFT_MARGIN * max(size),) * 2) if size else None
+        with _HUGE if image.width * image.height > HUGE_PIXELS else nullcontext():
+            profile = image.info.get("icc_profile")
+            picture = _opaque(_in_eight_bits(image, content, reduced[1] if reduced else None), profile)
+            # A profile is far cheaper to apply to the small picture.
+            return np.array(to_srgb(_resized(picture, size), None if image.mode == "CMYK" else profile))
 
 
 def resize(image: Image.Image, size: Size | None) -> np.ndarray:
     """Squash the whole picture to `size`, with the antialiased bicubic filter that exported models use."""
-    for step in [(size[1], image.height), size[::-1]] if size else []:  # the width first, as they do
-        image = image.resize(step, Image.Resampling.BICUBIC)
-    return np.array(image)
+    return np.array(_resized(image, size))
 
 
 def is_image(path: PathLike) -> bool:
     """Whether a file is meant to be an image, by its extension or else by its first bytes."""
-    if Path(path).suffix.lower() in SUFFIXES:
+    if has_image_suffix(path):
         return True
     with suppress(UnreadableImage), _blaming(path), Image.open(path, formats=FORMATS):
         return True
     return False
+
+
+def has_image_suffix(path: PathLike) -> bool:
+    return os.path.splitext(path)[1].lower() in SUFFIXES  # noqa: PTH122
 
 
 def as_size(size: int | Sequence[int]) -> Size:
@@ -95,47 +101,50 @@ def default_size(files: Sequence[str]) -> Size:
     return int(sides[0]), int(sides[1])
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_to_eight_bits(np.asarray(image)))
-    elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        with suppress(ImageCms.PyCMSError):  # a viewer ignores a broken profile too
-            srgb = ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _resized(image: Image.Image, size: Size | None) -> Image.Image:
+    for step in [(size[1], image.height), size[::-1]] if size else []:  # the width first, as exported models do
+        image = image if image.size == step else image.resize(step, Image.Resampling.BICUBIC)
+    return image
 
 
-def _as_low_bytes(image: ImageFile.ImageFile) -> list[Any]:
-    """For 16-bit colour, of which Pillow reads the high bytes: the tiles with their byte order swapped."""
-    swapped = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-    tiles = []
-    for tile in image.tile if image.format in ("PNG", "TIFF") else []:
-        mode, *rest = tile.args if isinstance(tile.args, tuple) else (tile.args,)
-        if mode[:-1] in ("RGB;16", "RGBA;16"):
-            mode = mode[:-1] + swapped[mode[-1]]
-            tiles.append(tile._replace(args=(mode, *rest) if rest else mode))
-    return tiles
+def _upright(image: Image.Image, box: Box | None = None) -> Image.Image:
+    """Load and turn the picture. `box` is the part of a reduced JPEG that is picture, and not the rest of a block."""
+    image.load()
+    if box and box[2:] != image.size:
+        image = image.resize(image.size, Image.Resampling.BICUBIC, box)
+    with suppress(Exception):  # damaged metadata does not spoil a picture
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
-def _with_low_bytes(high: Image.Image, content: bytes, tiles: list[Any]) -> Image.Image:
+def _in_eight_bits(image: ImageFile.ImageFile, content: bytes, box: Box | None) -> Image.Image:
+    """The upright picture."""
+    tiles, deep_grey = low_byte_tiles(image), image.mode.startswith(("I", "F"))
+    if not (tiles or deep_grey):
+        return _upright(image, box)
+    white, values = stated_white(image, content), np.asarray(_upright(image))
+    if deep_grey:
+        grey = to_eight_bits(values, white)
+        if isinstance(image, TiffImagePlugin.TiffImageFile) and image.tag_v2.get(PHOTOMETRIC) == 0:
+            grey = 255 - grey  # 0 is white, which Pillow heeds only up to 8 bits
+        return Image.fromarray(np.where(values == image.info.get("transparency", np.nan), 255, grey))
+    if white == FULL or (white is None and values[..., :3].max() >= 16):
+        return image  # the high bytes are the picture
     with Image.open(io.BytesIO(content), formats=FORMATS) as low:
         low.tile = tiles
-        ImageOps.exif_transpose(low, in_place=True)
-        values = np.asarray(high, "uint16") * 256 + np.asarray(low)
-    alpha = [_to_eight_bits(values[..., 3:])] if high.mode == "RGBA" else []
-    return _to_rgb(Image.fromarray(np.dstack([_to_eight_bits(values[..., :3]), *alpha])))
+        values = values.astype("uint16") * 256 + np.asarray(_upright(low))
+    alpha = [to_eight_bits(values[..., 3:], white)] if image.mode == "RGBA" else []
+    return Image.fromarray(np.dstack([to_eight_bits(values[..., :3], white), *alpha]))
 
 
-def _to_eight_bits(values: np.ndarray) -> np.ndarray:
-    """Scale by the smallest usual depth that holds the values: cameras store 12 bits in 16 without saying so."""
-    whites = (1, 255, 4095, 65535) if values.dtype.kind == "f" else (255, 4095, 65535)
-    values = np.nan_to_num(values.astype("float32"), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    brightest = values.max()
-    white = next((white for white in whites if brightest <= white), brightest)
-    return np.rint(values * (255 / white)).astype("uint8")
+def _opaque(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """In grey or RGB, and on white where it is transparent."""
+    if image.mode == "CMYK":
+        return to_srgb(image, profile)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
 
 
 @contextmanager

@@ -2,32 +2,35 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from kerasssl.data.images import SUFFIXES, PathLike, is_image
+from kerasssl.data.images import PathLike, has_image_suffix, is_image
 from kerasssl.errors import InputError
 from kerasssl.progress import say
 
 Labels = dict[str, str]  # file -> class name, or "" where it has no label
 
 MAX_CLASSES = 10_000
-SYSTEM_NAMES = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "thumbs.db"}
+SYSTEM_NAMES = {
+    *("__macosx", "__pycache__", "@eadir", "#recycle", "lost+found"),
+    *("$recycle.bin", "system volume information", "thumbs.db"),
+}
 
 
 def list_images(path: PathLike) -> list[str]:
     """The images below a folder, at any depth and in a fixed order. Links are followed, to each file once."""
-    return list(_walk(_existing_folder(path), set()))
+    return list(_walk(str(_existing_folder(path)), set()))
 
 
 def class_folders(path: PathLike, ignore: Iterable[PathLike] = ()) -> Labels:
     """The images in each subfolder, labeled with its name. The folders in `ignore` are no classes."""
     folder = _existing_folder(path)
-    ignored = {os.path.realpath(other) for other in (*ignore, folder)}
-    entries = [entry for entry in _entries(folder) if os.path.realpath(entry) not in ignored]
+    ignored = {os.path.realpath(Path(other).expanduser()) for other in (*ignore, folder)}
+    entries = [folder / entry.name for entry in _entries(str(folder)) if os.path.realpath(entry) not in ignored]
     labels: Labels = {}
     for entry in filter(Path.is_dir, entries):
-        if not (files := list(_walk(entry, set(ignored)))):
+        if not (files := _walk(str(entry), set(ignored))):
             raise InputError(f"The class folder {entry} has no images. Add some, or remove it.")
         labels |= dict.fromkeys(files, class_name(entry.name))
     if not labels:
@@ -41,10 +44,10 @@ def with_pool(labels: Labels, pool: PathLike | None) -> Labels:
     """Add the images below `pool` as unlabeled, except those that are listed already."""
     if pool is None:
         return labels
-    if not (files := list_images(pool)):
+    if not (files := _walk(str(_existing_folder(pool)), set())):
         raise InputError(f"There are no images in {pool}, so there is no unlabeled data.")
     listed = {os.path.realpath(file) for file in labels}
-    return labels | {file: "" for file in files if os.path.realpath(file) not in listed}
+    return labels | {file: "" for file, real in files.items() if real not in listed}
 
 
 def class_name(text: str) -> str:
@@ -70,23 +73,27 @@ def _existing_folder(path: PathLike) -> Path:
     return folder
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        names = sorted(entry.name for entry in folder.iterdir())
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from error
-    return [folder / name for name in names if not name.startswith(".") and name.lower() not in SYSTEM_NAMES]
+    return [entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in SYSTEM_NAMES]
 
 
-def _walk(path: Path, seen: set[str]) -> Iterator[str]:
-    if (real := os.path.realpath(path)) in seen:
-        return
-    seen.add(real)
-    if path.is_file():
-        if is_image(path):
-            yield str(path)
-    elif path.is_dir():
-        for entry in _entries(path):
-            yield from _walk(entry, seen)
-    elif not path.exists() and path.suffix.lower() in SUFFIXES:
-        yield str(path)  # a broken link, which the reader then names as skipped
+def _walk(folder: str, seen: set[str]) -> dict[str, str]:
+    """The images below a folder, each with its real path. A real path that is in `seen` is passed over."""
+    seen.add(here := os.path.realpath(folder))
+    found = {}
+    for entry in _entries(folder):
+        path, linked = entry.name if folder == os.curdir else entry.path, entry.is_symlink()
+        if (real := os.path.realpath(path) if linked else os.path.join(here, entry.name)) in seen:  # noqa: PTH118
+            continue
+        seen.add(real)
+        if linked and not os.path.exists(real):  # noqa: PTH110 (Path.exists raises where it may not look)
+            found |= {path: real} if has_image_suffix(path) else {}  # the reader then names it as skipped
+        elif entry.is_dir():
+            found |= _walk(path, seen)
+        elif entry.is_file() and is_image(path):
+            found[path] = real
+    return found

@@ -1,6 +1,6 @@
 """Pools of image files: class folders or a CSV, and a folder without labels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from kerasssl.data.cache import Digests, cached_pixels, digests_of
 from kerasssl.data.images import PathLike, Size, default_size
+from kerasssl.data.likeness import Twins, twins
 from kerasssl.data.listing import Labels, class_folders, class_names, with_pool
 from kerasssl.data.pool import UNLABELED, Pool
 from kerasssl.data.tables import read_labels
@@ -15,6 +16,7 @@ from kerasssl.errors import InputError
 from kerasssl.progress import say
 
 NAMED_AT_MOST = 10
+TWO_LABELS = "Pictures with two labels"
 
 
 def from_folder(labeled: PathLike, unlabeled: PathLike | None = None, image_size: int | Size | None = None) -> Pool:
@@ -55,12 +57,13 @@ def without_copies(labels: Labels, digests: Digests) -> Labels:
     return {file: label for file, label in labels.items() if label or file not in repeated}
 
 
-def contradictions(labels: Labels, digests: Digests) -> list[str]:
-    """One line for each picture that is filed under two labels."""
+def contradictions(labels: Labels, digests: Digests, alike: Iterable[Twins] = ()) -> list[str]:
+    """One line for each picture that is filed under two labels: as a copy of its file, or as one of `alike`."""
     labeled = [file for file, label in labels.items() if label]
+    same = [Twins(file, other, True) for file, other in copies(labeled, labeled, digests).items()]
     return [
-        f"{file} ({labels[file]}) is the same picture as {other} ({labels[other]})"
-        for file, other in copies(labeled, labeled, digests).items()
+        f"{file} ({labels[file]}) {'is the same picture' if exact else 'looks the same'} as {other} ({labels[other]})"
+        for file, other, exact in (*same, *alike)
         if labels[file] != labels[other]
     ]
 
@@ -78,7 +81,8 @@ def _load(labels: Labels, image_size: int | Size | None) -> Pool:
     size = default_size(list(labels)) if image_size is None else image_size
     pool = select(cached_pixels(labels, size, digests), labels, names)
     tell("Skipped files", pool.skipped)
-    tell("Pictures with two labels", contradictions(labels, digests))
+    alike = twins(pool, {file: label for file, label in labels.items() if label}, digests)
+    tell(TWO_LABELS, contradictions(labels, digests, alike))
     if empty := sorted(set(names) - {labels[file] for file in pool.files}):
         raise InputError(f"No image of the class {empty[0]!r} could be read.")
     return pool

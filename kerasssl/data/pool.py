@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from textwrap import shorten
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +10,11 @@ import numpy as np
 from kerasssl.errors import InputError
 
 UNLABELED = -1
+
+
+def listed(names: Sequence[str]) -> str:
+    """Class names for a message, which thousands of them must not bury."""
+    return shorten(", ".join(names), 300)
 
 
 class Rows(Protocol):
@@ -54,6 +60,6 @@ class Pool:
         """The same examples, numbered by `names`: a test set that lacks a class still agrees with its model."""
         position = {name: i for i, name in enumerate(names)}
         if unknown := [name for name in self.class_names if name not in position]:
-            raise InputError(f"The model has no class {unknown[0]!r}; its classes are {', '.join(names)}.")
+            raise InputError(f"The model has no class {unknown[0]!r}; its classes are {listed(names)}.")
         renumber = np.array([*(position[name] for name in self.class_names), UNLABELED], "int32")
         return replace(self, y=renumber[self.y], class_names=tuple(names))

@@ -2,12 +2,13 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from kerasssl.data.pool import Pool
+from kerasssl.data.pool import Pool, Rows
 from kerasssl.errors import InputError
 
 Kind = Literal["images", "vectors", "tokens"]
@@ -50,11 +51,7 @@ class Spec:
 def describe(pool: Pool, kind: Kind, value_range: tuple[float, float] | None = None) -> Spec:
     """Read the pool through once, refusing values that are not finite."""
     digest, low, high = hashlib.sha256(pool.y.tobytes()), math.inf, -math.inf
-    rows = max(1, SCAN_VALUES // math.prod(pool.x.shape[1:]))
-    for start in range(0, len(pool), rows):
-        chunk = np.ascontiguousarray(pool.x[start : start + rows])
-        if chunk.dtype.kind == "f" and (bad := np.argwhere(~np.isfinite(chunk))).size:
-            raise InputError(f"Example {start + bad[0, 0]} holds NaN or infinity; fill in or drop such values.")
+    for chunk in _finite_chunks(pool.x):
         low, high = min(low, float(chunk.min())), max(high, float(chunk.max()))
         digest.update(chunk.data)
     if value_range is None:
@@ -73,3 +70,19 @@ def describe(pool: Pool, kind: Kind, value_range: tuple[float, float] | None = N
         class_names=pool.class_names,
         fingerprint=digest.hexdigest(),
     )
+
+
+def require_finite(x: Rows) -> None:
+    """Refuse examples that hold NaN, or what is infinite in the network's float32."""
+    for _ in _finite_chunks(x) if x.dtype.kind == "f" else ():
+        pass
+
+
+def _finite_chunks(x: Rows) -> Iterator[np.ndarray]:
+    rows = max(1, SCAN_VALUES // math.prod(x.shape[1:]))
+    for start in range(0, len(x), rows):
+        chunk = np.ascontiguousarray(x[start : start + rows])
+        if chunk.dtype.kind == "f" and not (finite := np.abs(chunk) <= np.finfo("float32").max).all():
+            example = start + np.argwhere(~finite)[0, 0]
+            raise InputError(f"Example {example} holds NaN or infinity; fill in or drop such values.")
+        yield chunk

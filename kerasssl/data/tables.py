@@ -4,8 +4,9 @@ import csv
 import io
 import os
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -21,19 +22,21 @@ HEADER_WITHIN_ROWS = 50
 MAX_BYTES = 500_000_000
 UNSURE = "(unsure)"  # what `predict` answers below its threshold; it reads back as no label
 FORMULA = re.compile(r"'*[=+\-@\s]")  # the quotes in front keep the escape reversible
+STRAY_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # how a name that is not Unicode is written
 
 
 def read_labels(path: PathLike) -> Labels:
     """The files that a CSV names, relative to itself, with their labels. An empty label means unlabeled."""
     table = Path(path).expanduser()
     labels: Labels = {}
+    spellings = cache(_spellings)
     for line, name, text in _rows(table):
         where = f"{table}, line {line}"
-        if text.strip() == "-1":
+        if text.strip() in ("-1", "-1.0"):
             raise InputError(f"{where}: -1 is ambiguous. Leave it empty for no label, or write '-1 for a class.")
         if not name.strip():
             raise InputError(f"{where}: the label {text!r} names no file.")
-        if (file := _locate(table.parent, name)) is None:
+        if (file := _locate(table.parent, name, spellings)) is None:
             raise InputError(f"{where}: there is no file {name.strip()!r}. Paths are relative to the CSV.")
         label, earlier = "" if text.strip() == UNSURE else _unescape(class_name(text)), labels.get(file, "")
         if label and earlier and label != earlier:
@@ -44,32 +47,56 @@ def read_labels(path: PathLike) -> Labels:
     return labels
 
 
-def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def write_labels(path: PathLike, labels: Labels) -> None:
+    """Write a table for someone to fill in. Excel garbles names beyond ASCII unless a byte-order mark leads."""
+    plain = all(f"{Path(file).absolute()}{label}".isascii() for file, label in labels.items())
+    write_table(path, ("file", "label"), labels.items(), "utf-8" if plain else "utf-8-sig")
+
+
+def write_table(path: PathLike, columns: Sequence[str], rows: Iterable[Sequence[str]], encoding: str = "utf-8") -> None:
     """Write rows that start with a file, in a form that `read_labels` reads back unchanged.
 
     A file below the table's folder is written relative to it, and any other as an absolute path.
     """
-    folder = Path(path).parent.resolve()
-    with writing(path) as scratch, scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+    home = Path(path).parent.resolve()
+
+    @cache
+    def written(folder: str) -> str:
+        real = Path(folder).resolve()
+        return "" if real == home else f"{(real.relative_to(home) if real.is_relative_to(home) else real).as_posix()}/"
+
+    with writing(path) as scratch, scratch.open("w", encoding=encoding, errors="backslashreplace", newline="") as out:
         writer = csv.writer(out)
         writer.writerow(columns)
-        for name, *cells in rows:
-            file = Path(name).parent.resolve() / Path(name).name
-            file = file.relative_to(folder) if file.is_relative_to(folder) else file
-            writer.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in (file.as_posix(), *cells))
+        for file, *cells in rows:
+            folder, name = os.path.split(file)
+            writer.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in (written(folder) + name, *cells))
 
 
 def _unescape(cell: str) -> str:
+    cell = STRAY_BYTE.sub(lambda found: chr(int(found[1], 16)), cell)
     return cell.removeprefix("'") if FORMULA.match(cell) else cell
 
 
-def _locate(folder: Path, cell: str) -> str | None:
+def _locate(folder: Path, cell: str, spellings: Callable[[Path], dict[str, list[str]]]) -> str | None:
     """The file that a cell names: as written, or else as it was before a spreadsheet or another system had it."""
-    tidy = _unescape(cell.strip()).replace("\\", "/")
-    for name in (_unescape(cell), tidy, unicodedata.normalize("NFC", tidy), unicodedata.normalize("NFD", tidy)):
-        if os.path.isfile(folder / name):  # noqa: PTH113 (Path.is_file raises on an overlong name)
-            return str(folder / name)
-    return None
+    if os.path.isfile(file := folder / _unescape(cell)):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+        return str(file)
+    file = folder
+    for part in Path(_unescape(cell.strip()).replace("\\", "/")).parts:
+        alike = spellings(file).get(class_name(part).casefold(), [])
+        alike = [name for name in alike if class_name(name) == class_name(part)] or alike
+        file /= alike[0] if len(alike) == 1 else part
+    return str(file) if os.path.isfile(file) else None  # noqa: PTH113
+
+
+def _spellings(folder: Path) -> dict[str, list[str]]:
+    """The names in a folder, by what Windows and macOS take for the same name."""
+    found: dict[str, list[str]] = {}
+    with suppress(OSError, ValueError):
+        for entry in folder.iterdir():
+            found.setdefault(class_name(entry.name).casefold(), []).append(entry.name)
+    return found
 
 
 def _rows(table: Path) -> Iterator[tuple[int, str, str]]:

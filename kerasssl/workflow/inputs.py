@@ -3,18 +3,24 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kerasssl.data.cache import Digests, digests_of
+from kerasssl import zoo
+from kerasssl.data.cache import Digests, cached_pixels, digests_of
 from kerasssl.data.images import UnreadableImage, read_image
+from kerasssl.data.likeness import twins
 from kerasssl.data.listing import Labels, class_folders, class_names, with_pool
-from kerasssl.data.photos import contradictions, copies, without_copies
+from kerasssl.data.photos import TWO_LABELS, contradictions, copies, tell, without_copies
+from kerasssl.data.pool import listed
 from kerasssl.data.tables import read_labels
 from kerasssl.errors import InputError
-from kerasssl.networks.names import FROM_SCRATCH, parts_of, saved_model_of
+from kerasssl.networks.names import FROM_SCRATCH, is_zoo_entry, parts_of, saved_model_of
 from kerasssl.workflow import runs
 from kerasssl.workflow.settings import Settings
+
+GLANCE = 16  # the side at which labeled pictures are searched for twins
 
 
 @dataclass(frozen=True)
@@ -61,15 +67,7 @@ def gather(settings: Settings, out: Path, taught: tuple[str, ...] = ()) -> Input
     digests = digests_of(list(labels | test))
     pool: Labels = {file: label for file, label in labels.items() if not label}
     pooled = copies(pool, test, digests)
-    leaked = copies(test, [file for file, label in labels.items() if label], digests)
     training = {file: label for file, label in without_copies(labels, digests).items() if file not in pooled}
-    findings = {
-        "Pictures with two labels": contradictions(labels | test, digests),
-        "Test pictures that are also labeled, and are left out of the score": _pairs(leaked),
-        "Unlabeled pictures that are also test pictures, and are left out of training": _pairs(pooled),
-    }
-    test = {file: label for file, label in test.items() if file not in leaked}
-
     training = {file: label for file, label in training.items() if label or not settings.labels_only}
 
     members: dict[str, list[str]] = {name: [] for name in ("", *names)}
@@ -81,6 +79,17 @@ def gather(settings: Settings, out: Path, taught: tuple[str, ...] = ()) -> Input
         remedy = "Its images are all labeled or test pictures." if pool or settings.unlabeled else _NO_POOL
         _require_readable(members[""], "There is no unlabeled data.", remedy)
     if settings.test:
+        _require_readable(test, f"{settings.test} has no image to test on.")
+
+    two_labels, leaked, alike = overlaps({file: label for file, label in labels.items() if label}, test, digests)
+    test = {file: label for file, label in test.items() if file not in leaked}
+    findings = {
+        TWO_LABELS: two_labels,
+        "Test pictures that are also labeled, and are left out of the score": _pairs(leaked),
+        "Test pictures that look the same as labeled ones, and may flatter the score": _pairs(alike),
+        "Unlabeled pictures that are also test pictures, and are left out of training": _pairs(pooled),
+    }
+    if settings.test:
         _require_readable(test, f"{settings.test} has no image to test on.", "Each is also a labeled training image.")
     return Inputs(names, training, pool, test, digests, {title: lines for title, lines in findings.items() if lines})
 
@@ -88,11 +97,37 @@ def gather(settings: Settings, out: Path, taught: tuple[str, ...] = ()) -> Input
 _NO_POOL = "Pass --unlabeled FOLDER, or learn from the labels alone with --labels-only or --method Supervised."
 
 
+def overlaps(labeled: Labels, test: Labels, digests: Digests) -> tuple[list[str], dict[str, str], dict[str, str]]:
+    """A line for each picture with two labels; and the test files that are, or only look like, a labeled one."""
+    both = labeled | test
+    kinds = {file: (label, file in test) for file, label in both.items()}
+    found = twins(cached_pixels(both, GLANCE, digests), kinds, digests) if both else []
+    across = [(a, b, exact) if a in test else (b, a, exact) for a, b, exact in found if (a in test) != (b in test)]
+    same = {file: other for file, other, exact in across if exact} | copies(test, labeled, digests)
+    return contradictions(both, digests, found), same, {file: other for file, other, _ in across if file not in same}
+
+
+def tell_overlaps(test: Labels, model: Path) -> None:
+    """Report what would mislead in a score. If `model` is a run, its labels are read where it found them."""
+    labeled: Labels = {}
+    with suppress(InputError):  # it is no run, or its labels have gone
+        settings = runs.read_record(model)["settings"]
+        others = [model, *(Path(settings[name]) for name in ("unlabeled", "test") if settings.get(name))]
+        labeled = read_labeled(Path(settings["labeled"]), others) if settings.get("labeled") else {}
+    labeled = {file: label for file, label in labeled.items() if label}
+    two_labels, same, alike = overlaps(labeled, test, digests_of(list(labeled | test)))
+    tell(TWO_LABELS, two_labels)
+    tell("Pictures that are among the run's labeled ones, and flatter the score", _pairs(same | alike))
+
+
 def check_backbone(name: str) -> None:
     """Find, or download, each pretrained part of a backbone."""
     for part in [] if name in FROM_SCRATCH else parts_of(name):
         if saved_model_of(part) or Path(part, runs.WORKSPACE).is_dir():
             runs.read_record(Path(part).expanduser())
+        elif is_zoo_entry(part):
+            if zoo.find(part).card.kind == "graph":
+                raise InputError(f"{part} is a network of graphs, not of images.")
         else:
             from kerasssl.networks.presets import find_preset  # the Hub's client is slow to import
 
@@ -115,7 +150,7 @@ def read_test(path: Path, names: Sequence[str]) -> Labels:
 
 def _require_known(path: Path | None, found: Iterable[str], names: Sequence[str], owner: str) -> None:
     if unknown := sorted(set(found) - set(names)):
-        raise InputError(f"{path} has the class {unknown[0]!r}, which is none of the {owner}'s: {', '.join(names)}.")
+        raise InputError(f"{path} has the class {unknown[0]!r}, which is none of the {owner}'s: {listed(names)}.")
 
 
 def _pairs(originals: dict[str, str]) -> list[str]:

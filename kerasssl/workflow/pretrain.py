@@ -8,12 +8,12 @@ import numpy as np
 from kerasssl.cluster import is_chief
 from kerasssl.data.cache import digests_of
 from kerasssl.data.listing import class_names, with_pool
-from kerasssl.data.photos import select, tell
+from kerasssl.data.photos import TWO_LABELS, select, tell
 from kerasssl.data.pool import Pool
 from kerasssl.errors import InputError
 from kerasssl.progress import say
 from kerasssl.workflow import deploy, runs
-from kerasssl.workflow.inputs import Inputs, check_backbone, read_labeled
+from kerasssl.workflow.inputs import Inputs, check_backbone, overlaps, read_labeled
 from kerasssl.workflow.settings import Pretraining
 from kerasssl.workflow.startup import import_keras_quietly
 
@@ -36,6 +36,7 @@ def pretrain(settings: Pretraining, out: Path) -> dict[str, Any] | None:
         return None
     with runs.claimed(out, {**settings.options, "data": inputs.fingerprint()}):
         say(f"{len(inputs.training):,} images.")
+        tell(TWO_LABELS, inputs.findings.get(TWO_LABELS, ()))
         runs.finish(out, _lead(settings, inputs, out))
     return runs.read_record(out)
 
@@ -48,7 +49,9 @@ def _gather(settings: Pretraining, out: Path) -> Inputs:
     names = class_names(probe)
     if settings.probe and not 2 <= len(names) < len(probe):
         raise InputError(f"A probe needs two classes or more, and more images than classes; {settings.probe} has not.")
-    return Inputs(names, pool, pool, probe, digests_of(list(pool | probe)), {})
+    digests = digests_of(list(pool | probe))
+    two_labels, _, _ = overlaps({}, probe, digests)
+    return Inputs(names, pool, pool, probe, digests, {TWO_LABELS: two_labels} if two_labels else {})
 
 
 def _learn(settings: Pretraining, inputs: Inputs, out: Path) -> tuple[Pool, Pool, "Fitted", dict[str, Any]]:
@@ -109,7 +112,7 @@ def _lead(settings: Pretraining, inputs: Inputs, out: Path) -> dict[str, Any]:
         "counts": {"unlabeled": len(pool), "probe": len(probe)},
         "steps": fitted.steps,
         "setup": fitted.setup,
-        "findings": {"Skipped files": pool.skipped} if pool.skipped else {},
+        "findings": inputs.findings | ({"Skipped files": pool.skipped} if pool.skipped else {}),
         "collapsed": fitted.method.collapse and str(fitted.method.collapse),
         "probes": probes,
     }

@@ -11,7 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from kerasssl.atomic import writing
+from kerasssl import __version__
+from kerasssl.atomic import PARTIAL, writing
 from kerasssl.errors import InputError
 from kerasssl.networks import names
 from kerasssl.progress import say
@@ -23,7 +24,7 @@ ONNX_MODEL = "model.onnx"
 PREDICTIONS = "predictions.csv"
 REPORT = "report.html"
 WORKSPACE = ".unfinished"
-PACKAGES = ("kerasssl", "keras", "keras-hub", "tensorflow", "jax", "tf2onnx", "onnxruntime")
+PACKAGES = ("keras", "keras-hub", "tensorflow", "jax", "tf2onnx", "onnxruntime")
 _JOB, _LOCK = "job.json", "lock"
 
 
@@ -53,8 +54,7 @@ def claimed(out: Path, job: Mapping[str, Any]) -> Iterator[None]:
         try:
             yield
         except Exception:
-            # A job that failed with nothing to resume must not block the corrected command.
-            if {path.name for path in out.rglob("[!.]*") if path.is_file()} <= {_JOB, _LOCK}:
+            if not _holds_work(out):
                 shutil.rmtree(out if is_new else workspace, ignore_errors=True)
             raise
     shutil.rmtree(workspace, ignore_errors=True)
@@ -68,7 +68,7 @@ def finish(out: Path, record: Mapping[str, Any]) -> None:
 def versions() -> dict[str, str]:
     """Of Python, and of the installed packages that shape a run."""
     installed = {name: found.version for name in PACKAGES for found in distributions(name=name)}
-    return {"python": python_version(), **installed}
+    return {"python": python_version(), "kerasssl": __version__, **installed}
 
 
 def read_record(run: Path) -> dict[str, Any]:
@@ -77,31 +77,41 @@ def read_record(run: Path) -> dict[str, Any]:
         if (run / WORKSPACE).is_dir():
             raise InputError(f"The run {run} is not finished. Run its command again to resume it.")
         raise InputError(f"{run} is not a run: it has no {RECORD}.")
-    record = _read_json(run / RECORD)
-    if (version := record.get("format_version")) != FORMAT_VERSION:
-        raise InputError(f"{run} has format version {version}; this kerasssl reads version {FORMAT_VERSION}.")
-    return record
+    return _read_json(run / RECORD)
 
 
 def _begin(out: Path, job: Mapping[str, Any]) -> None:
-    path = out / WORKSPACE / _JOB
-    if not path.exists():
-        _write_json(path, job)
-        return
-    earlier = _read_json(path)
-    if changed := [name for name in job if (earlier.get(name) or None) != (job[name] or None)]:
-        what = "data" if changed[0] == "data" else f"settings ({changed[0]} was {earlier.get(changed[0])})"
-        raise InputError(f"{out} holds an unfinished run with other {what}. Choose another --out, or delete it.")
-    say(f"Resuming the unfinished run in {out}.")
-    for leftover in out.glob(".partial-*"):
-        shutil.rmtree(leftover)
+    """Resume the job that `out` holds. Another one gives way only if it has left nothing to lose."""
+    for leftover in list(out.rglob(f"{PARTIAL}*")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    if (path := out / WORKSPACE / _JOB).exists():
+        earlier = _read_json(path)
+        changed = [name for name in job if (earlier.get(name) or None) != (job[name] or None)]
+        if not changed:
+            say(f"Resuming the unfinished run in {out}.")
+        elif _holds_work(out):
+            what = "data" if changed[0] == "data" else f"settings ({changed[0]} was {earlier.get(changed[0])})"
+            raise InputError(f"{out} holds an unfinished run with other {what}. Choose another --out, or delete it.")
+    _write_json(path, job)
+
+
+def _holds_work(out: Path) -> bool:
+    return any(path.is_file() and path.name not in (_JOB, _LOCK) for path in out.rglob("[!.]*"))
 
 
 def _read_json(path: Path) -> dict[str, Any]:
+    """A record or a job, in a format that this release knows."""
+    content = None
     with suppress(ValueError):
-        if isinstance(content := json.loads(path.read_bytes()), dict):
-            return content
-    raise InputError(f"{path} is damaged: it is not a JSON object.")
+        content = json.loads(path.read_bytes())
+    if not isinstance(content, dict) or not isinstance(version := content.get("format_version"), int):
+        raise InputError(f"{path} is damaged, or was not written by kerasssl.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and kerasssl {__version__} reads up to {FORMAT_VERSION}. "
+            "Upgrade kerasssl."
+        )
+    return content
 
 
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kerasssl import InputError
-from kerasssl.data import from_arrays
+from kerasssl.data import Pool, from_arrays
 from kerasssl.data.batches import Batches
 from kerasssl.data.spec import describe
 
@@ -24,6 +24,9 @@ X = np.arange(8.0).reshape(4, 2)
         ["dog", -1, "cat", "dog"],
         [b"dog", b"", b"cat", b"dog"],
         np.array(["dog", np.nan, "cat", "dog"], object),
+        ["dog", np.nan, "cat", "dog"],
+        ["dog", None, "cat", "dog"],
+        np.ma.array([1, 0, 0, 1], mask=[0, 1, 0, 0]),
     ],
 )
 def test_labels_as_people_write_them(y):
@@ -39,6 +42,11 @@ def test_labels_as_people_write_them(y):
         (X, [[1, 1], [0, 1], [1, 0], [0, 1]], "Row 0"),
         ([[1, 2], [3]], [0, 1], "differ in shape"),
         ([["a"], ["b"]], [0, 1], "numbers"),
+        (X, [0, 1, np.inf, 0], "holds inf"),
+        (X, [[0, 1], [1], [0], [0]], "one class index"),
+        (np.where(X == 5, np.nan, X), None, "Example 2 holds NaN"),
+        (X * 1e300, None, "Example 0 holds NaN or infinity"),
+        (np.ma.masked_equal(X, 5), None, "masked"),
         (np.zeros((0, 2)), [], "at least one"),
     ],
 )
@@ -60,7 +68,7 @@ def test_a_spec_knows_the_range_and_notices_another_order():
     assert describe(from_arrays(np.uint8(X)), "vectors").value_range == (0, 255)
     assert describe(from_arrays(X[::-1], [1, -1, 0, 1]), "vectors").fingerprint != spec.fingerprint
     with pytest.raises(InputError, match="Example 2 holds NaN"):
-        describe(from_arrays(np.where(X == 5, np.nan, X)), "vectors")
+        describe(Pool(np.where(X == 5, np.nan, X), np.full(4, -1)), "vectors")
     with pytest.raises(InputError, match="outside value_range"):
         describe(from_arrays(X), "vectors", (0, 1))
 

@@ -1,13 +1,19 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from kerasssl.data import cache
-from kerasssl.data.cache import cache_folder, cached_embeddings, cached_pixels
+from kerasssl.data.cache import cache_folder, cached_embeddings, cached_pixels, embeddings_of_arrays
 from kerasssl.errors import InputError
 
 
@@ -103,7 +109,90 @@ def test_a_cache_deleted_while_in_use_gives_no_wrong_rows(files):
         pool.x[:3]
 
 
-def test_an_unusable_cache_names_the_setting(files, monkeypatch):
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(page=st.integers(0, 3), offset=st.integers(0, 120) | st.integers(3000, 4095), byte=st.integers(0, 255))
+def test_no_damaged_byte_gives_a_wrong_row_or_stops_the_job(files, page, offset, byte):
+    shutil.rmtree(cache_folder())
+    cached_pixels(files, 8)
+    [path] = cache_folder().iterdir()
+    with path.open("rb+") as file:
+        file.seek(4096 * page + offset)
+        file.write(bytes([byte]))
+    cached_pixels(files[:39], 8)
+    assert shades(cached_pixels(files, 8)) == list(range(40))
+
+
+def test_a_cache_that_cannot_be_made_stops_nothing(files, monkeypatch, capsys):
     monkeypatch.setenv("KERASSSL_CACHE", files[0])
-    with pytest.raises(InputError, match="KERASSSL_CACHE"):
-        cache.cached_pixels(files, 4)
+    assert shades(cached_pixels(files, 4)) == shades(cached_pixels(files, 5)) == list(range(40))
+    assert capsys.readouterr().err.count("Set KERASSSL_CACHE") == 1
+
+
+READ_ONLY = """
+import os, sys
+from kerasssl.data import cache
+def embed(batch):
+    print(len(batch))
+    return batch.mean(axis=(1, 2))
+cache.cached_embeddings(sys.argv[1:31], "mean", 4, embed)
+for path in (*cache.cache_folder().iterdir(), cache.cache_folder()):
+    path.chmod(0o555)
+if os.geteuid() == 0:  # whom no permission stops
+    os.setuid(65534)
+print(cache.cached_embeddings(sys.argv[1:], "mean", 4, embed).x[:][:, 0].sum())
+"""
+
+
+def test_a_read_only_cache_is_still_read(files):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        command = [sys.executable, "-c", READ_ONLY, *(shutil.copy(file, folder) for file in files)]
+        environment = os.environ | {"KERASSSL_CACHE": f"{folder}/cache", "TMPDIR": "/tmp"}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, umask=0o022)
+    assert done.stdout.split() == ["30", "10", "780.0"] and "cannot be written" in done.stderr
+
+
+FULL_DISK = """
+import resource, sys
+from kerasssl.data import cache
+cache.BATCH_IMAGES = 4
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+cache.cached_embeddings(sys.argv[1:], "flat", 20, lambda batch: batch.reshape(len(batch), -1))
+"""
+
+
+def test_a_full_disk_is_named_and_keeps_what_was_finished(files):
+    done = subprocess.run([sys.executable, "-c", FULL_DISK, *files], capture_output=True, text=True)
+    assert "InputError" in done.stderr and "make room" in done.stderr
+    seen = []
+    pool = cached_embeddings(files, "flat", 20, lambda batch: seen.extend(batch) or batch.reshape(len(batch), -1))
+    assert shades(pool) == list(range(40)) and 0 < len(seen) < 30
+
+
+def test_a_new_store_evicts_only_stores_that_were_long_unused(files):
+    for size in (4, 5):
+        cached_pixels(files, size)
+    (cache_folder() / "mine.sqlite").touch()
+    for path in cache_folder().iterdir():
+        os.utime(path, (time.time() - 100 * 24 * 3600,) * 2)
+    for size in (5, 6):
+        cached_pixels(files, size)
+    assert {path.stem.rpartition("-")[2] for path in cache_folder().iterdir()} == {"mine", "5x5", "6x6"}
+
+
+@pytest.mark.parametrize("channels", [(), (1,), (3,)])
+def test_arrays_are_embedded_once(channels):
+    images, embed = np.stack([np.full((5, 6, *channels), shade, "uint8") for shade in (7, 9, 7, 3)]), Embedder()
+    assert embeddings_of_arrays(images[:3], "mean", (4, 4), embed)[:, 0].tolist() == [7, 9, 7]
+    assert embeddings_of_arrays(images[::-1], "mean", (4, 4), embed)[:, 0].tolist() == [3, 7, 9, 7]
+    assert embed.seen == 3
+
+
+def test_batches_keep_their_order_whichever_thread_decodes_them(files, monkeypatch):
+    monkeypatch.setattr(cache, "BATCH_IMAGES", 7)
+    for file in files[::3]:
+        Path(file).write_bytes(Path(file).read_bytes() + bytes(cache.SMALL_BYTES))
+    Path(files[9]).unlink()
+    batches = list(cache.decoded(files, (1, 1)))
+    assert [pixels[0, 0, 0] for loaded, _ in batches for _, pixels in loaded.values()] == [*range(9), *range(10, 40)]
+    assert [line for _, lines in batches for line in lines] == [f"{files[9]}: No such file or directory"]

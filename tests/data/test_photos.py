@@ -1,9 +1,11 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from kerasssl.data import from_csv, from_folder
+from kerasssl.data import from_csv, from_folder, listing
 from kerasssl.errors import InputError
 
 
@@ -63,6 +65,30 @@ def test_damaged_and_twice_labeled_pictures_are_named(paint, labeled, capsys):
     assert len(from_folder(labeled)) == 4
     told = capsys.readouterr().err
     assert "Skipped files (1)" in told and "broken.jpg" in told and "again.png (dog)" in told
+
+
+def test_a_picture_saved_again_under_another_label_is_named_and_a_marked_one_is_not(labeled, capsys):
+    photo = Image.fromarray(np.random.default_rng(0).integers(0, 256, (12, 16, 3), "uint8")).resize((400, 300))
+    photo.save(labeled / "cat/photo.png")
+    photo.save(labeled / "dog/lossless.bmp")
+    photo.resize((200, 150)).save(labeled / "dog/small.jpg")
+    photo.paste("white", (100, 100, 110, 110))
+    photo.save(labeled / "dog/marked.png")
+    from_folder(labeled)
+    told = capsys.readouterr().err.splitlines()
+    assert len(told) == 3 and "is the same picture as" in told[1] and "lossless.bmp (dog)" in told[1]
+    assert "photo.png (cat) looks the same as" in told[2] and "small.jpg (dog)" in told[2]
+
+
+def test_a_picture_of_a_format_that_is_not_read_is_named(labeled):
+    (labeled / "cat/new.JXL").write_bytes(b"\xff\x0a")
+    assert from_folder(labeled).skipped == (f"{labeled}/cat/new.JXL: not an image of a known format",)
+
+
+def test_too_many_classes_are_refused(labeled, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_CLASSES", 1)
+    with pytest.raises(InputError, match="2 classes; the limit is 1"):
+        from_folder(labeled)
 
 
 def test_a_csv_gives_the_same_pool_as_folders(tmp_path, paint, labeled):

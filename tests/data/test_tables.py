@@ -1,4 +1,5 @@
 import csv
+import os
 import tempfile
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kerasssl.data.listing import class_name, class_names
-from kerasssl.data.tables import read_labels, write_table
+from kerasssl.data.tables import read_labels, write_labels, write_table
 from kerasssl.errors import InputError
 
 CLEAN = "file,label\nimg/é.png,007\nimg/b.png,NA\nimg/c.png,\n"
@@ -38,6 +39,8 @@ def read(tmp_path, paint):
         CLEAN.replace("file,label", " File Name ,LABEL"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("é", "e\u0301"),
+        CLEAN.replace("img/b.png", "IMG\\B.PNG"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN + "img/b.png,\n./img/b.png,NA",
         "label,note,file\n007,x,img/é.png\nNA,,img/b.png\n,,img/c.png\n",
     ],
@@ -58,6 +61,7 @@ def test_spreadsheet_habits_change_nothing(read, text):
         (CLEAN + "img/b.png,cat", "both 'NA' and 'cat'"),
         (CLEAN + "img/c.png,dog, big", "line 5: more cells"),
         (CLEAN + "img/c.png,-1", "-1 is ambiguous"),
+        (CLEAN + "img/c.png,-1.0", "-1 is ambiguous"),
         (CLEAN.replace("007", '"007'), "quote left open"),
     ],
 )
@@ -66,9 +70,29 @@ def test_what_is_ambiguous_is_named(read, text, message):
         read(text)
 
 
-def test_another_encoding_is_refused_with_the_remedy(read):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_with_the_remedy(read, encoding):
     with pytest.raises(InputError, match="CSV UTF-8"):
-        read(CLEAN, "cp1252")
+        read(CLEAN, encoding)
+
+
+def test_each_part_of_a_path_may_be_stored_as_macos_does(read, paint):
+    paint("café/e\u0301te\u0301.png", 0)
+    assert read("file,label\ncafé/été.png,e\u0301") == {"e\u0301te\u0301.png": "é"}
+
+
+def test_a_name_that_could_be_either_of_two_files_is_neither(read, paint):
+    paint("img/B.png", 0)
+    assert read("file,label\nimg\\B.png,x") == {"B.png": "x"}
+    with pytest.raises(InputError, match="there is no file"):
+        read("file,label\nimg/b.PNG,x")
+
+
+@pytest.mark.parametrize(("name", "marked"), [("a.png", False), ("猫.png", True), (os.fsdecode(b"caf\xe9.png"), True)])
+def test_a_table_to_fill_in_tells_excel_its_encoding_and_reads_back(tmp_path, paint, name, marked):
+    write_labels(tmp_path / "out.csv", labels := {paint(name, 0): ""})
+    assert (tmp_path / "out.csv").read_text("utf-8").startswith("\ufeff") == marked
+    assert read_labels(tmp_path / "out.csv") == labels
 
 
 def test_labels_that_differ_only_in_case_are_refused():

@@ -13,6 +13,15 @@ def test_a_log_gets_few_lines_and_resumed_work_sets_no_pace(monkeypatch, capsys)
     ]
 
 
+def test_the_time_to_compile_sets_no_pace(monkeypatch, capsys):
+    clock = iter([0, 60, 61])
+    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": clock.__next__}))
+    with progress.progress("Training", 12) as advance:
+        advance()
+        advance()
+    assert capsys.readouterr().err == "Training: 2/12, 0:00:10 left\n"
+
+
 def test_a_terminal_gets_a_bar(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")

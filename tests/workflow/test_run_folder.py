@@ -34,6 +34,14 @@ def test_another_job_is_refused_and_destroys_nothing(tmp_path, change, message):
     assert (tmp_path / runs.WORKSPACE / "checkpoint").exists()
 
 
+def test_a_job_that_was_stopped_with_nothing_to_lose_gives_way_to_another(tmp_path):
+    with pytest.raises(KeyboardInterrupt), runs.claimed(tmp_path, JOB | {"seed": 1}):
+        raise KeyboardInterrupt
+    interrupt(tmp_path)
+    with pytest.raises(InputError, match="seed was 0"), runs.claimed(tmp_path, JOB | {"seed": 1}):
+        pass
+
+
 def test_a_second_writer_is_refused(tmp_path):
     with runs.claimed(tmp_path, JOB), pytest.raises(InputError, match="Another"), runs.claimed(tmp_path, JOB):
         pass

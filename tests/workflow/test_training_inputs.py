@@ -2,10 +2,12 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from kerasssl import registry
 from kerasssl.errors import InputError
-from kerasssl.workflow.inputs import gather
+from kerasssl.workflow import runs
+from kerasssl.workflow.inputs import gather, tell_overlaps
 from kerasssl.workflow.settings import Settings
 
 
@@ -32,6 +34,29 @@ def test_copies_of_test_images_are_kept_apart_and_reported(task, settings):
     assert str(task / "test/dark/1.png") not in inputs.test
     assert not {inputs.digests[file] for file in inputs.training} & {inputs.digests[file] for file in inputs.test}
     assert [len(lines) for lines in inputs.findings.values()] == [1, 1, 1]
+
+
+def test_a_labeled_picture_that_was_saved_again_as_a_test_picture_is_found(task, settings):
+    Image.open(task / "labeled/dark/0.png").save(task / "test/dark/lossless.tif")
+    Image.open(task / "labeled/dark/1.png").save(task / "test/dark/lossy.jpg", quality=98, subsampling=0)
+    inputs = gathered(settings)
+    assert str(task / "test/dark/lossless.tif") not in inputs.test and str(task / "test/dark/lossy.jpg") in inputs.test
+    assert list(inputs.findings.values()) == [
+        [f"{task}/test/dark/lossless.tif = {task}/labeled/dark/0.png"],
+        [f"{task}/test/dark/lossy.jpg = {task}/labeled/dark/1.png"],
+    ]
+
+
+def test_scoring_a_run_on_its_own_labeled_pictures_is_reported(task, settings, tmp_path, capsys):
+    runs.finish(tmp_path / "run", {"settings": settings.as_json()})
+    test = gathered(settings).test
+    tell_overlaps(test, tmp_path / "run")
+    tell_overlaps(test, tmp_path / "model.onnx")
+    assert not capsys.readouterr().err
+    copy = shutil.copy(task / "labeled/dark/0.png", task / "test/=light/copy.png")
+    tell_overlaps(test | {str(copy): "=light"}, tmp_path / "run")
+    told = capsys.readouterr().err
+    assert "two labels (1)" in told and "flatter the score (1)" in told
 
 
 def test_the_fingerprint_follows_content_and_labels_and_not_the_place(task, settings, tmp_path):

@@ -1,16 +1,10 @@
 """A pretrained backbone's embeddings of some of a data set's images, through the cache."""
 
-import hashlib
-
 import numpy as np
-from PIL import Image
 
-from kerasssl.data.cache import batch_length, cache_folder
-from kerasssl.data.images import resize
-from kerasssl.data.store import Store
+from kerasssl.data.cache import embeddings_of_arrays
 from kerasssl.errors import InputError
 from kerasssl.networks.pretrained import load_backbone
-from kerasssl.progress import progress
 from kerasssl.workflow.compare.sources import Dataset
 from kerasssl.workflow.examples import embedded
 
@@ -26,25 +20,9 @@ class Embedded:
 
     def __getitem__(self, positions: np.ndarray) -> np.ndarray:
         if not self.data.files:
-            return self._of_arrays(self.data.x[positions])
+            backbone = self.backbone
+            return embeddings_of_arrays(self.data.x[positions], backbone.key, backbone.image_size, backbone.embed)
         pool = embedded(self.backbone, [self.data.files[n] for n in positions])
         if pool.skipped:
             raise InputError(f"An image can no longer be read. {pool.skipped[0]}")
         return pool.x[:]
-
-    def _of_arrays(self, images: np.ndarray) -> np.ndarray:
-        size, shape = self.backbone.image_size, "x".join(map(str, images.shape[1:]))
-        store = Store(cache_folder() / f"arrays-{shape}-{self.backbone.key}.sqlite", np.dtype("float32"))
-        keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
-        known = dict(store.get(keys))
-        missing = [n for n, key in enumerate(keys) if key not in known]
-        images = images[..., 0] if images.shape[3:] == (1,) else images
-        with progress("Embedding images", len(keys), completed=len(keys) - len(missing)) as advance:
-            for start in range(0, len(missing), batch_length(size)):
-                some = missing[start : start + batch_length(size)]
-                pixels = np.stack([resize(Image.fromarray(images[n]).convert("RGB"), size) for n in some])
-                new = dict(zip((keys[n] for n in some), self.backbone.embed(pixels), strict=True))
-                store.put(new)
-                known |= new
-                advance(len(some))
-        return np.stack([known[key] for key in keys])
