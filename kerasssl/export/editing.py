@@ -22,7 +22,7 @@ class Graph:
         for part in ("node", "initializer", "value_info"):
             model.graph.ClearField(part)
         self.frame = onnx.ModelProto.FromString(model.SerializeToString())  # inputs, outputs and metadata
-        taken = {*self.constants, *(name for node in self.nodes for name in node.output)}
+        taken = {*self.constants, *(name for node in self.nodes for name in [node.name, *node.output])}
         self._names = (name for number in count() if (name := f"edit_{number}") not in taken)
 
     def add(self, kind: str, *inputs: Value, outputs: int = 1, **attributes: Any) -> NodeProto:

@@ -14,6 +14,7 @@ from huggingface_hub import errors
 
 from kerasssl.errors import InputError
 from kerasssl.networks.names import FROM_SCRATCH, SHORT_NAMES
+from kerasssl.zoo.places import hint
 
 WEIGHTS = "model*.safetensors"
 FILES = ["config.json", "preprocessor_config.json", WEIGHTS, "model.safetensors.index.json"]
@@ -57,7 +58,8 @@ def find_preset(name: str) -> Preset:
         folder = _download(address.removeprefix("hf://"))
     elif not (folder := Path(address).expanduser().absolute()).is_dir():
         raise InputError(
-            f"There is no backbone {name!r}. Use {', '.join(SHORT_NAMES)}, hf://owner/name, {OFFLINE_CHOICES}."
+            f"There is no backbone {name!r}.{hint(name)} "
+            f"Use {', '.join(SHORT_NAMES)}, hf://owner/name, a zoo entry, {OFFLINE_CHOICES}."
         )
     if not any(folder.glob(WEIGHTS)):
         raise InputError(f"The backbone {name} has no model.safetensors.")

@@ -13,9 +13,9 @@ from kerasssl.errors import InputError
 from kerasssl.hardware import cpu_has_bfloat16
 from kerasssl.networks.backbone import Backbone, Joined
 from kerasssl.networks.dinov2 import rebuilt_tokens
-from kerasssl.networks.names import parts_of, saved_model_of
+from kerasssl.networks.names import parts_of
 from kerasssl.networks.presets import Preset, find_preset
-from kerasssl.networks.saved import SavedBackbone
+from kerasssl.networks.saved import saved_backbone
 from kerasssl.networks.views import Views
 
 FEATURES_VERSION = 1  # part of the cache key: raise it when the same weights would give other features
@@ -25,8 +25,8 @@ def load_backbone(name: str | os.PathLike[str], image_size: int | tuple[int, int
     """A DINOv2, a ViT, a timm ResNet, the encoder of a run, or several of them side by side.
 
     Args:
-        name: `dinov2-small`, `dinov2-base`, `hf://owner/name`, a folder with the files of such a repository, or a run
-            folder. Commas join several, which all work at the image size of the first.
+        name: `dinov2-small`, `dinov2-base`, `hf://owner/name`, a folder with the files of such a repository, a run
+            folder or a zoo entry. Commas join several, which all work at the image size of the first.
         image_size: One side, or height and width. By default the size that the model's own preprocessing makes.
     """
     first, *others = parts_of(os.fspath(name))
@@ -35,10 +35,9 @@ def load_backbone(name: str | os.PathLike[str], image_size: int | tuple[int, int
 
 
 def _load_one(name: str, image_size: int | tuple[int, int] | None) -> Backbone:
-    if path := saved_model_of(name):
-        saved = SavedBackbone(path)
+    if saved := saved_backbone(name):
         if image_size is not None and tuple(np.broadcast_to(image_size, 2)) != saved.image_size:
-            raise InputError(f"The run {name} works only at its own image size, {saved.image_size}.")
+            raise InputError(f"{name} works only at its own image size, {saved.image_size}.")
         return saved
     preset = find_preset(name)
     height, width = map(int, np.broadcast_to(preset.image_size if image_size is None else image_size, 2))

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kerasssl import export
+from kerasssl import export, zoo
 from kerasssl.atomic import writing
 from kerasssl.errors import InputError
 from kerasssl.progress import say
@@ -36,6 +36,10 @@ def write_models(model: "keras.Model", run: Path, record: Mapping[str, Any]) -> 
 
 def export_run(run: Path, format: Format, out: Path) -> None:
     """Convert the run's Keras model. The file is run and compared with Keras before it reaches `out`."""
+    if zoo.holds(run):
+        import_keras_quietly()
+        (export.to_onnx if format == Format.ONNX else export.to_saved_model)(zoo.load(run), out)
+        return
     run = run.parent if run.name == runs.KERAS_MODEL else run
     if not run.is_dir():
         raise InputError(f"{run} is not a run folder." if run.exists() else f"{run} does not exist.")
