@@ -8,8 +8,10 @@ import keras
 from keras import ops
 
 from kerasssl.augment import operations as op
-from kerasssl.augment.rand_augment import Shift, deal
-from kerasssl.augment.view import Flips
+from kerasssl.augment.dealing import deal, hand_size
+from kerasssl.augment.geometry import Move, all_of
+from kerasssl.augment.rand_augment import Shift
+from kerasssl.augment.view import Flips, ValueRange, from_unit, to_unit
 from kerasssl.core import backend
 from kerasssl.core.types import Tensor
 
@@ -20,7 +22,7 @@ def _towards(operation: Callable[[Tensor], Tensor]) -> Callable[[Tensor, Tensor]
     return lambda images, amount: op.blend(images, operation(images), amount)
 
 
-# Each operation with the range of its amount. Cutout is the last; the view supplies it, because it draws a place.
+# Each operation with the range of its amount. Cutout is the last, and is supplied once its places are drawn.
 OPERATIONS: dict[str, tuple[Callable[[Tensor, Tensor], Tensor] | None, float, float]] = {
     "identity": (lambda images, _: images, 0, 0),
     "auto_contrast": (_towards(op.auto_contrast), 0, 1),
@@ -34,7 +36,7 @@ OPERATIONS: dict[str, tuple[Callable[[Tensor, Tensor], Tensor] | None, float, fl
     "sharpness": (op.sharpness, 0.1, 2),
     "posterize": (op.posterize, 1, 8.999),
     "solarize": (op.solarize, 0, 1),
-    "rescale": (lambda images, kept: op.warp(images, xx=kept, yy=kept), 0.5, 1),
+    "rescale": (lambda images, kept: op.warp(images, Move(kept=kept)), 0.5, 1),
     "rotate": (op.rotate, -45, 45),
     "shear_x": (op.shear_x, -0.3, 0.3),
     "shear_y": (op.shear_y, -0.3, 0.3),
@@ -63,7 +65,7 @@ class CTAugment(Shift):
 
     def __init__(
         self,
-        value_range: tuple[float, float] = (0, 255),
+        value_range: ValueRange = (0, 255),
         flips: Flips = "none",
         shift: float = 0.125,
         operations: int = 2,
@@ -77,7 +79,7 @@ class CTAugment(Shift):
             (len(OPERATIONS), BINS), "ones", "float32", trainable=False, aggregation="none", name="bin_weights"
         )
 
-    def change(self, x: Tensor) -> Tensor:
+    def change_as_given(self, x: Tensor) -> Tensor:
         weights = self.bin_weights.value + (1 - self.decay)  # no row is ever all zeros
         weights = weights / ops.max(weights, axis=1, keepdims=True)
         return self._distort(x, ops.where(weights >= self.threshold, ops.log(weights), -1e9))[0]
@@ -88,10 +90,8 @@ class CTAugment(Shift):
         `match` gives ω, from 0 to 1, for each distorted image; it is also returned. A bin that n images of the
         global batch used takes n such steps towards their mean.
         """
-        low, high = self.value_range
-        images = ops.reshape((ops.cast(x, "float32") - low) / (high - low), (*x.shape[:3], -1))
-        images, bins = self._distort(images, ops.zeros(self.bin_weights.shape, "float32"))
-        matches = ops.stop_gradient(match(ops.reshape(images * (high - low) + low, x.shape)))
+        images, bins = self._distort(ops.reshape(x, (*x.shape[:3], -1)), ops.zeros(self.bin_weights.shape, "float32"))
+        matches = ops.stop_gradient(match(ops.reshape(images, x.shape)))
         uses = sum(ops.one_hot(used, len(OPERATIONS) * BINS, dtype="float32") for used in bins)
         counts, sums = (
             ops.reshape(backend.all_sum(ops.sum(values, axis=0)), self.bin_weights.shape)
@@ -103,22 +103,25 @@ class CTAugment(Shift):
 
     def _distort(self, x: Tensor, logits: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The images, and for each round the bin that each used, as a position in the flattened weights."""
-        x, used = super().change(x), []
-        hand = (ops.shape(x)[0] + len(OPERATIONS) - 1) // len(OPERATIONS)
+        fused, hand = backend.fusing(x), hand_size(x, len(OPERATIONS))
+        x, used = to_unit(super().change_as_given(x), self.value_range), []
         for _ in range(self.operations):
             bins = keras.random.categorical(logits, hand, dtype="int32", seed=self.noise)
-            levels = (ops.cast(bins, "float32") + self.uniform(len(OPERATIONS), hand)) / BINS
-            operations = [
-                partial(_at, operation or self._cutout, low + (high - low) * levels[n])
-                for n, (operation, low, high) in enumerate(OPERATIONS.values())
-            ]
-            x, places = deal(self, x, operations)
-            rows = ops.arange(len(OPERATIONS), dtype="int32")[:, None]
-            used.append(ops.take(ops.reshape(rows * BINS + bins, (-1,)), places, axis=0))
-        return x, used
+            x, bins = fused(_one_operation, x, bins, self.uniform(2, len(OPERATIONS), hand), self.uniform(2, hand))
+            used.append(bins)
+        return from_unit(x, self.value_range), used
 
-    def _cutout(self, images: Tensor, side: Tensor) -> Tensor:
-        return op.cutout(images, side, *ops.unstack(self.uniform(2, ops.shape(images)[0], 1, 1, 1), 2))
+
+def _one_operation(x: Tensor, bins: Tensor, draws: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+    keys, levels = draws[0], (ops.cast(bins, "float32") + draws[1]) / BINS
+    cutout = partial(op.cutout, row=centres[0, :, None, None, None], column=centres[1, :, None, None, None])
+    operations = [
+        partial(_at, operation or cutout, low + (high - low) * levels[n])
+        for n, (operation, low, high) in enumerate(OPERATIONS.values())
+    ]
+    hands, places = deal(x, all_of(x), keys, operations)
+    used = ops.reshape(ops.arange(len(OPERATIONS), dtype="int32")[:, None] * BINS + bins, (-1,))
+    return ops.take(hands, places, axis=0), ops.take(used, places, axis=0)
 
 
 def _at(operation: Callable[[Tensor, Tensor], Tensor], amounts: Tensor, images: Tensor) -> Tensor:

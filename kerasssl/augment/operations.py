@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
 from keras import ops
 
+from kerasssl.augment.geometry import Move, all_of, numbered, patch, pixels_at, sources
 from kerasssl.core.types import Tensor
 
 GREY = 0.5  # fills what an operation uncovers
+SAMPLED = 56  # pixels on a side that suffice for an image's statistics
 
 
 def blend(start: Tensor, images: Tensor, factor: Tensor) -> Tensor:
@@ -17,7 +20,7 @@ def luminance(images: Tensor) -> Tensor:
     """One channel: the ITU-R 601 luma of RGB, or the mean of any other number of channels."""
     if images.shape[-1] != 3:
         return ops.mean(images, axis=-1, keepdims=True)
-    return _mix_channels(images, [[0.299], [0.587], [0.114]])
+    return 0.299 * images[..., :1] + 0.587 * images[..., 1:2] + 0.114 * images[..., 2:]
 
 
 def brightness(images: Tensor, factor: Tensor) -> Tensor:
@@ -29,7 +32,7 @@ def color(images: Tensor, factor: Tensor) -> Tensor:
 
 
 def contrast(images: Tensor, factor: Tensor) -> Tensor:
-    return blend(ops.mean(luminance(images), axis=(1, 2, 3), keepdims=True), images, factor)
+    return blend(luminance(ops.mean(_sample(images), axis=(1, 2), keepdims=True)), images, factor)
 
 
 def hue(images: Tensor, turns: Tensor) -> Tensor:
@@ -42,11 +45,14 @@ def hue(images: Tensor, turns: Tensor) -> Tensor:
 
 
 def smoothed(images: Tensor) -> Tensor:
-    """Pillow's SMOOTH filter: a 3×3 box in which the centre counts five times."""
-    padded = ops.concatenate([images[:, :1], images, images[:, -1:]], axis=1)
-    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    padded = ops.concatenate([rows[:, :, :1], rows, rows[:, :, -1:]], axis=2)
-    return (padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:] + 4 * images) / 13
+    """Pillow's SMOOTH filter: a 3×3 box in which the centre counts five times. The border stays as it is."""
+    height, width, channels = images.shape[1:]
+    rows = ops.reshape(images, (-1, height, width * channels))  # a CPU is slow on a last axis of three
+    padded = ops.pad(rows, [(0, 0), (1, 1), (channels, channels)])
+    box = sum(padded[:, y : y + height, x * channels : (x + width) * channels] for y in range(3) for x in range(3))
+    share = np.zeros((height, width * channels), "float32")
+    share[1:-1, channels:-channels] = 1 / 13
+    return ops.reshape(rows + (box - 9 * rows) * share, (-1, height, width, channels))
 
 
 def sharpness(images: Tensor, factor: Tensor) -> Tensor:
@@ -64,74 +70,64 @@ def posterize(images: Tensor, bits: Tensor) -> Tensor:
 
 def auto_contrast(images: Tensor) -> Tensor:
     """Stretch each channel to the full range."""
-    low, high = ops.min(images, axis=(1, 2), keepdims=True), ops.max(images, axis=(1, 2), keepdims=True)
-    return ops.where(high > low, (images - low) / ops.maximum(high - low, 1e-6), images)
+    sample = _sample(images)
+    low, high = ops.min(sample, axis=(1, 2), keepdims=True), ops.max(sample, axis=(1, 2), keepdims=True)
+    low, span = ops.where(high > low, low, 0.0), ops.where(high > low, high - low, 1.0)
+    return ops.clip((images - low) * (1 / ops.maximum(span, 1e-6)), 0.0, 1.0)
 
 
 def equalize(images: Tensor) -> Tensor:
     """Flatten each channel's histogram of 256 levels."""
-    count, height, width, channels = ops.shape(images)
+    count, channels = ops.shape(images)[0], images.shape[-1]
     first_bins = ops.reshape(ops.arange(count * channels, dtype="int32") * 256, (-1, 1, 1, channels))
-    bins = first_bins + ops.cast(ops.round(ops.clip(images, 0.0, 1.0) * 255), "int32")
-    flat = ops.reshape(bins, (-1,))
+
+    def bins(pixels: Tensor) -> Tensor:
+        return first_bins + ops.cast(ops.clip(pixels, 0.0, 1.0) * 255 + 0.5, "int32")
+
+    flat = ops.reshape(bins(_sample(images)), (-1,))
     counts = ops.reshape(ops.segment_sum(ops.ones_like(flat, "float32"), flat, count * channels * 256), (-1, 256))
     darker = ops.cumsum(counts, axis=1) - counts
     below_brightest = ops.max(ops.where(counts > 0, darker, 0.0), axis=1, keepdims=True)
-    levels = ops.where(
-        below_brightest > 0, darker / ops.maximum(below_brightest, 1.0), ops.arange(256, dtype="float32") / 255
-    )
-    return ops.reshape(ops.take(ops.reshape(levels, (-1,)), bins, axis=0), (-1, height, width, channels))
+    levels = ops.minimum(darker / ops.maximum(below_brightest, 1.0), 1.0)
+    levels = ops.where(below_brightest > 0, levels, ops.arange(256, dtype="float32") / 255)
+    return ops.take(ops.reshape(levels, (-1,)), bins(images), axis=0)
 
 
 def rotate(images: Tensor, degrees: Tensor) -> Tensor:
-    cos, sin = ops.cos(degrees * (math.pi / 180)), ops.sin(degrees * (math.pi / 180))
-    return warp(images, xx=cos, xy=-sin, yx=sin, yy=cos)
+    return warp(images, Move(degrees=degrees))
 
 
 def shear_x(images: Tensor, slope: Tensor) -> Tensor:
-    return warp(images, xy=slope)
+    return warp(images, Move(slope_x=slope))
 
 
 def shear_y(images: Tensor, slope: Tensor) -> Tensor:
-    return warp(images, yx=slope)
+    return warp(images, Move(slope_y=slope))
 
 
 def translate_x(images: Tensor, fraction: Tensor) -> Tensor:
-    return warp(images, dx=fraction * images.shape[2])
+    return warp(images, Move(across=fraction))
 
 
 def translate_y(images: Tensor, fraction: Tensor) -> Tensor:
-    return warp(images, dy=fraction * images.shape[1])
+    return warp(images, Move(down=fraction))
 
 
-def warp(
-    images: Tensor, xx: Tensor = 1, xy: Tensor = 0, yx: Tensor = 0, yy: Tensor = 1, dx: Tensor = 0, dy: Tensor = 0
-) -> Tensor:
-    """Fill each pixel (x, y), counted from the centre, from the one nearest to (xx x + xy y + dx, yx x + yy y + dy)."""
-    height, width = images.shape[1:3]
-    y = ops.reshape(ops.arange(height, dtype="float32"), (1, -1, 1, 1)) - (height - 1) / 2
-    x = ops.reshape(ops.arange(width, dtype="float32"), (1, 1, -1, 1)) - (width - 1) / 2
-    columns = ops.floor((xx * x + (dx + width / 2)) + xy * y)
-    rows = ops.floor((yy * y + (dy + height / 2)) + yx * x)
-    inside_rows, inside_columns = ops.clip(rows, 0, height - 1), ops.clip(columns, 0, width - 1)
-    inside = ops.logical_and(ops.equal(rows, inside_rows), ops.equal(columns, inside_columns))
-    return ops.where(inside, pixels_at(images, inside_rows[..., 0], inside_columns[..., 0]), GREY)
-
-
-def pixels_at(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """Each image's pixels at whole positions that broadcast to (N, H, W)."""
-    count, height, width, channels = ops.shape(images)
-    first_pixels = ops.arange(count, dtype="int32")[:, None, None] * (height * width)
-    positions = (first_pixels + ops.cast(rows, "int32") * width) + ops.cast(columns, "int32")
-    return ops.take(ops.reshape(images, (-1, channels)), positions, axis=0)
+def warp(images: Tensor, move: Move) -> Tensor:
+    """Each pixel is filled from the one nearest to its source."""
+    size = images.shape[1:3]
+    source, inside = sources(size, [move])
+    return ops.where(inside, pixels_at(images, numbered(source, size, all_of(images))), GREY)
 
 
 def cutout(images: Tensor, side: Tensor, row: Tensor, column: Tensor) -> Tensor:
     """Grey out a patch. Its side and the place of its centre are fractions of the image."""
-    height, width = images.shape[1:3]
-    y = (ops.reshape(ops.arange(height, dtype="float32"), (1, -1, 1, 1)) + 0.5) / height
-    x = (ops.reshape(ops.arange(width, dtype="float32"), (1, 1, -1, 1)) + 0.5) / width
-    return ops.where(ops.logical_and(ops.abs(y - row) < side / 2, ops.abs(x - column) < side / 2), GREY, images)
+    return ops.where(patch(images.shape[1:3], side, row, column), GREY, images)
+
+
+def _sample(images: Tensor) -> Tensor:
+    """An even grid of pixels: all of a small image, and at least `SAMPLED` on a side of a large one."""
+    return images[:, :: max(images.shape[1] // SAMPLED, 1), :: max(images.shape[2] // SAMPLED, 1)]
 
 
 def _mix_channels(images: Tensor, matrix: list[list[float]]) -> Tensor:

@@ -8,6 +8,7 @@ from keras import ops
 from kerasssl.core.types import Tensor
 
 Flips = Literal["none", "horizontal", "all"]
+ValueRange = tuple[float, float]  # the values of black and of white
 
 
 class View(keras.Layer):
@@ -43,24 +44,30 @@ class ImageView(View):
         flips: Which mirror images show the same class: `none`, `horizontal`, or `all` for images with no up.
     """
 
-    def __init__(self, value_range: tuple[float, float] = (0, 255), flips: Flips = "none", **kwargs: Any) -> None:
+    def __init__(self, value_range: ValueRange = (0, 255), flips: Flips = "none", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.value_range, self.flips = tuple(value_range), flips
+        self.value_range, self.flips = (value_range[0], value_range[1]), flips
 
     def call(self, x: Tensor, training: bool = True) -> Tensor:
         if not training:
             return x
-        low, high = self.value_range
-        images = (ops.cast(x, "float32") - low) * (1 / (high - low))
-        images = self.change(images) if len(x.shape) == 4 else self.change(images[..., None])[..., 0]
-        return ops.reshape(images * (high - low) + low, (-1, *x.shape[1:]))
+        return ops.reshape(self.change_as_given(x if len(x.shape) == 4 else x[..., None]), (-1, *x.shape[1:]))
+
+    def change_as_given(self, x: Tensor) -> Tensor:
+        """Change (N, H, W, C) images of any type on their own scale, into float32. By default `change` does that."""
+        return from_unit(self.change(to_unit(x, self.value_range)), self.value_range)
 
     def change(self, x: Tensor) -> Tensor:
         """Change (N, H, W, C) images whose values run from 0 to 1."""
         raise NotImplementedError
 
-    def mirrored(self, positions: Tensor, length: int, axis: Literal["rows", "columns"]) -> Tensor:
-        """Pixel positions along an axis, (N, length), counted from the other end for the images that are flipped."""
-        if self.flips == "all" or (self.flips == "horizontal" and axis == "columns"):
-            return ops.where(self.uniform(ops.shape(positions)[0], 1) < 0.5, length - 1 - positions, positions)
-        return positions
+
+def to_unit(images: Tensor, value_range: ValueRange) -> Tensor:
+    """Float32 images from 0 to 1."""
+    low, high = value_range
+    return (ops.cast(images, "float32") - low) * (1 / (high - low))
+
+
+def from_unit(images: Tensor, value_range: ValueRange) -> Tensor:
+    low, high = value_range
+    return images * (high - low) + low

@@ -10,7 +10,9 @@ from PIL import Image, ImageEnhance, ImageOps
 import kerasssl
 from kerasssl.augment import CropAndJitter, MaskTokens, Perturb, RandAugment, Shift
 from kerasssl.augment import operations as op
-from kerasssl.augment.rand_augment import deal
+from kerasssl.augment.dealing import deal
+from kerasssl.augment.geometry import Move, sources
+from kerasssl.core.backend import on_tensorflow
 
 PIXELS = np.random.default_rng(0).triangular(30, 60, 220, (2, 80, 96, 3)).astype("uint8")
 GREY = (128, 128, 128)
@@ -64,9 +66,51 @@ def test_each_image_gets_its_own_draw_at_any_batch_size(view):
     np.testing.assert_array_equal(layer(x, training=False), x)
 
 
+@pytest.mark.parametrize(
+    ("ours", "pillows"), [(op.auto_contrast, ImageOps.autocontrast), (op.equalize, ImageOps.equalize)]
+)
+def test_a_sample_of_a_large_image_gives_nearly_its_statistics(ours, pillows):
+    image = Image.fromarray(PIXELS[0, :20, :20]).resize((224, 224))
+    found = np.array(ours(tf.constant(np.array(image)[None] / 255, "float32")))[0] * 255
+    assert np.abs(found - pillows(image)).mean() < 4
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.0, 90.0, -90.0]), st.integers(-3, 3), st.integers(-3, 3)), max_size=3))
+def test_moves_made_as_one_equal_moves_made_in_turn(amounts):
+    moves = [Move(degrees, across=across / 8, down=down / 8) for degrees, across, down in amounts]
+    image = expected = np.arange(1, 65, dtype="float32").reshape(1, 8, 8, 1)
+    for move in moves:
+        expected = op.warp(expected, move)
+    (rows, columns), inside = sources((8, 8), moves)
+    np.testing.assert_array_equal(np.where(inside, image[0, np.int32(rows), np.int32(columns), 0], op.GREY), expected)
+
+
+@pytest.mark.parametrize("value_range", [(0, 255), (-255, 510)])
+def test_rand_augment_without_operations_is_the_weak_view(value_range):
+    found = RandAugment(value_range, "all", operations=0, cutout=0, seed=0)(PIXELS[:, :9, :14])
+    np.testing.assert_array_equal(found, Shift(value_range, "all", seed=0)(PIXELS[:, :9, :14]))
+
+
+def test_rand_augment_gives_each_image_one_of_its_fourteen_operations():
+    x = np.float32(np.tile(PIXELS[:1, :12, :12], (140, 1, 1, 1))) / 255
+    found = np.array(RandAugment((0, 1), shift=0, operations=1, cutout=0, seed=0)(x))
+    unchanged, only_old_values = (found == x).all(axis=(1, 2, 3)), np.isin(found, [*x[0].flat, 0.5]).all(axis=(1, 2, 3))
+    assert 10 <= unchanged.sum() < 35, "the identity, and small moves"
+    assert 60 <= only_old_values.sum() < 72, "those, larger moves, and a few that posterize or solarize nothing"
+
+
+def test_compiled_views_equal_plain_ones(monkeypatch):
+    x = np.tile(PIXELS[:, :30, :30], (14, 1, 1, 1))
+    assert x.size > on_tensorflow.FEWEST_FUSED
+    compiled = np.array(RandAugment(flips="all", seed=0)(x))
+    monkeypatch.setattr(on_tensorflow, "FEWEST_FUSED", np.inf)
+    assert np.mean(np.abs(compiled - RandAugment(flips="all", seed=0)(x)) > 2) < 0.002  # rounding may differ
+
+
 def test_dealing_is_uniform_and_keeps_the_order_even_of_a_small_batch():
     view, x = Shift(seed=0), tf.reshape(tf.range(3.0), (3, 1, 1, 1))
-    once = tf.function(lambda: deal(view, x, [lambda x, n=n: x + 10 * n for n in range(5)])[0][:, 0, 0, 0])
+    operations = [lambda x, n=n: x + 10 * n for n in range(5)]
+    once = tf.function(lambda: tf.gather(*deal(x, tf.range(3), view.uniform(5, 1), operations))[:, 0, 0, 0])
     found = np.int32([once() for _ in range(1000)])
     assert (found % 10 == [0, 1, 2]).all()
     for image in found.T:

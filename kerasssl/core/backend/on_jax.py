@@ -4,6 +4,7 @@ A step runs inside a `keras.StatelessScope`, so `variable.assign` works there as
 Under `keras.distribution.DataParallel` the step sees the global batch: there is one replica, however many devices.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -60,6 +61,10 @@ def write_rows(variable: keras.Variable, index: Tensor, rows: Tensor) -> None:
 
 def call_in_training(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer(x, training=True)
+
+
+def fusing(data: Tensor) -> Callable[..., Any]:
+    return operator.call  # the whole step is compiled
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:

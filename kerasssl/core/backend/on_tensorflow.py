@@ -1,9 +1,10 @@
 """The TensorFlow side of `kerasssl.core.backend`, with `tf.distribute`."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import keras
@@ -13,6 +14,8 @@ import tensorflow as tf
 from kerasssl.core.copies import layers_of
 from kerasssl.core.types import Batch, Logs, Tensor
 from kerasssl.data.batches import Batches
+
+FEWEST_FUSED = 2**16  # values; on fewer, compiling takes longer than a short run would save
 
 
 def replicas() -> int:
@@ -62,6 +65,26 @@ def call_in_training(layer: keras.Layer, x: Tensor) -> Tensor:
 
 def _in_training(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer(x, training=True)
+
+
+def fusing(data: Tensor) -> Callable[..., Any]:
+    """A way to call `function(*tensors, **settings)`, for a pure function that goes over about as much as `data`.
+
+    XLA makes one pass of its many, though on a CPU it is too slow at convolutions to compile a whole step.
+    """
+    worth_it = math.prod(size or 1 for size in data.shape) >= FEWEST_FUSED
+
+    def call(function: Callable[..., Any], *tensors: Tensor, **settings: Any) -> Any:
+        if not worth_it:
+            return function(*tensors, **settings)
+        return _compiled(function, *(tf.TensorSpec(x.shape, x.dtype) for x in tensors), **settings)(*tensors)
+
+    return call
+
+
+@lru_cache(maxsize=256)
+def _compiled(function: Callable[..., Any], *specs: tf.TensorSpec, **settings: Any) -> Callable[..., Any]:
+    return tf.function(partial(function, **settings), jit_compile=True, autograph=False)
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:
