@@ -1,4 +1,4 @@
-"""The zoo's data sets, and a recipe's few labels of one. zoo/README.md says how the files are laid out."""
+"""The zoo's data sets, and a recipe's few labels of one. docs/zoo.md says how the files are laid out."""
 
 from collections.abc import Mapping
 from dataclasses import replace

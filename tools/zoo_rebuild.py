@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from zoo_data import CORA_CLASSES, FACTS, read_pool
 
-from kerasssl import networks, registry, zoo
+from kerasssl import __version__, networks, registry, zoo
 from kerasssl.core.copies import copy_network
 from kerasssl.data import UNLABELED, Pool
 from kerasssl.export import chain
@@ -41,6 +41,7 @@ from kerasssl.zoo.writing import pinned, write_entry
 
 Recipe = Mapping[str, Any]
 RECIPE = "recipe.json"
+VERSIONS = runs.versions() | {"kerasssl": __version__}  # the metadata of an editable install may be older
 PROBE_PENALTY = 3.0  # that of `LinearProbe`
 
 
@@ -67,7 +68,7 @@ class Workshop:
         train = self.on_a_graph if recipe["data"] == "cora" else self.head if "backbone" in recipe else self.on_pixels
         trained = train(recipe)
         facts = method_facts(recipe.get("training", {}).get("method")) | told | trained.facts
-        facts["data"] = FACTS[recipe["data"]] | facts["data"]
+        facts |= {"data": FACTS[recipe["data"]] | trained.facts["data"]}
         shutil.rmtree(new := self.work / name, ignore_errors=True)
         card = write_entry(new, facts, trained.whole, trained.parts, trained.graph).card
         shutil.copytree(new, self.out / name, dirs_exist_ok=True)
@@ -105,7 +106,7 @@ class Workshop:
             "paper": "DINOv2: Oquab et al. 2023, arXiv:2304.07193",
             "backbone": {"parts": [pinned(SHORT_NAMES[recipe["backbone"]])], "detailed": True},
             "hardware": f"{self.machine}; features in {backbone.precision}",
-            "versions": runs.versions(),
+            "versions": VERSIONS,
             "accuracy": classify(head.model, test).score(truth).accuracy,
             "labels_only_accuracy": classify(head.labels_only, test).score(truth).accuracy,
             "unsure_below": threshold(head.model, pool),
@@ -130,7 +131,7 @@ class Workshop:
             "network": f"{method.n_layers} layers of {training['method']}",
             "data": {"labeled": int(known.sum()), "unlabeled": int((~known).sum()), "test": int(tested.sum())},
             "hardware": f"{self.machine}; {devices.detect(images=False)}",
-            "versions": runs.versions(),
+            "versions": VERSIONS,
             "accuracy": np.mean((method.transduction_ == truth)[tested]),
             "labels_only_accuracy": np.mean((alone.transduction_ == truth)[tested]),
             "class_names": CORA_CLASSES,
@@ -170,7 +171,7 @@ class Workshop:
         fitted.predictor.save(folder / "network.keras")
         if entry.family == "generative":
             generator_of(fitted.method).save(folder / "generator.keras")
-        facts = {"setup": fitted.setup, "cpu_seconds": round(time.process_time() - start), "versions": runs.versions()}
+        facts = {"setup": fitted.setup, "cpu_seconds": round(time.process_time() - start), "versions": VERSIONS}
         (folder / "facts.json").write_text(json.dumps(facts))
 
     def logits_of(self, teacher: str, pool: Pool) -> np.ndarray:

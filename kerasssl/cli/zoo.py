@@ -10,6 +10,7 @@ from typer import Argument, Option
 from kerasssl import zoo
 from kerasssl.cli import output
 from kerasssl.errors import InputError
+from kerasssl.zoo.places import CATALOGUE
 
 app = typer.Typer(help="Trained checkpoints: list, inspect, check and publish them.")
 
@@ -24,7 +25,7 @@ def list_entries(as_json: AsJson = False) -> None:
     """List the entries that ship with kerasssl."""
     from kerasssl.zoo.describing import overview
 
-    cards = [zoo.info(name) for name in zoo.names()]
+    cards = [zoo.info(CATALOGUE / name) for name in zoo.names()]
     if as_json:
         print(json.dumps([card.model_dump(exclude={"reference_output"}) for card in cards], indent=2))
     else:
@@ -51,17 +52,17 @@ def verify(
     """Check hashes and reference outputs."""
     from kerasssl.workflow.zoo import verify as verifying
 
-    entries, failed = entries or zoo.names(), 0
-    for entry in entries:
+    places, failed = {entry: entry for entry in entries or ()} or {n: str(CATALOGUE / n) for n in zoo.names()}, 0
+    for entry, place in places.items():
         try:
-            print(f"ok      {entry}: {verifying.verify(entry, data)}", flush=True)
+            print(f"ok      {entry}: {verifying.verify(place, data)}", flush=True)
         except InputError as error:
-            if len(entries) == 1:
+            if len(places) == 1:
                 raise
             failed += 1
             print(f"FAILED  {entry}: {error}", flush=True)
     if failed:
-        raise InputError(f"{failed} of {len(entries)} entries failed.")
+        raise InputError(f"{failed} of {len(places)} entries failed.")
 
 
 @app.command()

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasssl import zoo
-from kerasssl.data.cache import batch_length, decode_all
+from kerasssl import atomic, zoo
+from kerasssl.data.cache import decoded
 from kerasssl.data.listing import list_images
 from kerasssl.data.photos import tell
 from kerasssl.errors import InputError
 from kerasssl.export.runtime import OnnxClassifier
 from kerasssl.progress import progress, say
 from kerasssl.workflow import runs
-from kerasssl.workflow.inputs import read_test
+from kerasssl.workflow.inputs import read_test, tell_overlaps
 from kerasssl.workflow.predictions import COLUMNS, Predictions
 from kerasssl.workflow.scores import Scores
 from kerasssl.workflow.zoo.exported import cached_onnx
@@ -39,7 +39,8 @@ def predict(model: Path, images: Sequence[Path], out: Path, unsure: bool | float
     earlier = out.read_bytes() if out.exists() else b""
     kept = next(path for n in count(1) if not (path := out.with_stem(f"{out.stem}.{n}")).exists())
     if earlier:  # someone may have corrected its labels
-        kept.write_bytes(earlier)
+        with atomic.writing(kept) as scratch:
+            scratch.write_bytes(earlier)
     predictions.write(out, threshold)
     if earlier == out.read_bytes():
         kept.unlink()
@@ -52,7 +53,9 @@ def evaluate(model: Path, labeled: Path) -> Scores:
     """Score a model on class folders or a `file,label` CSV."""
     classifier = OnnxClassifier(onnx_file(model))
     labels = read_test(labeled, classifier.class_names)
-    return _classify(classifier, list(labels)).score(labels)
+    scores = _classify(classifier, list(labels)).score(labels)
+    tell_overlaps(labels, model)
+    return scores
 
 
 def onnx_file(model: Path) -> Path:
@@ -91,10 +94,8 @@ def _classify(classifier: OnnxClassifier, files: Sequence[str]) -> Predictions:
     skipped: list[str] = []
 
     def batches() -> Iterator[tuple[list[str], np.ndarray]]:
-        length = batch_length(classifier.image_size)
         with progress("Predicting", len(files)) as advance:
-            for start in range(0, len(files), length):
-                loaded, failures = decode_all(files[start : start + length], classifier.image_size)
+            for loaded, failures in decoded(files, classifier.image_size):
                 skipped.extend(failures)
                 if loaded:
                     yield list(loaded), classifier(np.stack([pixels for _, pixels in loaded.values()]))

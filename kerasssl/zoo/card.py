@@ -1,7 +1,7 @@
 """The card of a zoo entry: what it is, how it was made, and the hash of each of its files. A stranger may write it."""
 
 import json
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
@@ -92,9 +92,9 @@ class Card(_Record):
     reference_output: tuple[float, ...]
 
     @property
-    def parts(self) -> list[str]:
+    def parts(self) -> list[Part]:
         """The networks in the entry."""
-        return [name.removesuffix(".json") for name in self.files if name.endswith(".json")]
+        return [part for part in get_args(Part) if f"{part}.json" in self.files]
 
     @property
     def bytes(self) -> int:

@@ -53,8 +53,9 @@ class Remote:
             with progress(f"Downloading {card.name}, in bytes", card.bytes) as advance:
                 files = {name: self._checked_file(card, name, advance) for name in card.files}
             folder = _store(digest, files | {CARD: content})
-        with writing(self.latest) as scratch:
-            scratch.write_text(digest)
+        if not self.pin and self._latest_digest() != digest:
+            with writing(self.latest) as scratch:
+                scratch.write_text(digest)
         return folder
 
     def card_content(self) -> bytes:
@@ -64,13 +65,16 @@ class Remote:
         try:
             content = self._get(CARD, MOST_CARD_BYTES)
         except Unreachable:
-            if self.pin or not (self.latest.is_file() and (folder := _cached(self.latest.read_text()))):
+            if self.pin or not (folder := _cached(self._latest_digest())):
                 raise
             say(f"{self.name} cannot be reached, so the copy in the cache is used.")
             return (folder.path / CARD).read_bytes()
         if self.pin and sha256(content) != self.pin:
             raise InputError(f"The card of {self.name} does not have the SHA-256 that the address states.")
         return content
+
+    def _latest_digest(self) -> str:
+        return self.latest.read_text() if self.latest.is_file() else ""
 
     def _checked_file(self, card: Card, name: str, advance: Advance) -> bytes:
         stated = card.files[name]
@@ -82,9 +86,9 @@ class Remote:
     def _get(self, name: str, most: int, advance: Advance | None = None) -> bytes:
         """A file, of which little more than `most` bytes are read."""
         url, content = self.url._replace(path=f"{self.url.path}/{name}").geturl(), bytearray()
-        options = {"headers": _hub_headers() if self.on_hub else {}, "hooks": {"response": self._refuse_downgrade}}
+        headers, hooks = _hub_headers() if self.on_hub else {}, {"response": self._refuse_downgrade}
         try:
-            with requests.get(url, stream=True, timeout=TIMEOUTS, **options) as response:
+            with requests.get(url, headers=headers, hooks=hooks, stream=True, timeout=TIMEOUTS) as response:
                 self._check_status(name, response.status_code)
                 for chunk in response.iter_content(CHUNK):
                     content += chunk

@@ -9,6 +9,7 @@ from typing import TypeAlias
 Name: TypeAlias = str | os.PathLike[str]
 
 CARD = "card.json"
+_OF_A_RUN = ("run.json", ".unfinished")
 _IN_THE_WHEEL = Path(__file__).with_name("catalogue")  # setup.py puts the checkout's zoo/ there
 CATALOGUE = _IN_THE_WHEEL if _IN_THE_WHEEL.is_dir() else Path(__file__).parents[2] / "zoo"
 
@@ -42,4 +43,4 @@ def folder_of(name: Name) -> Path | None:
     if os.path.isfile(folder / CARD):  # noqa: PTH113 (it is False, and no error, for a name that is too long)
         return folder
     bundled = os.fspath(name).lower()
-    return CATALOGUE / bundled if bundled in names() and not (path / "run.json").exists() else None
+    return CATALOGUE / bundled if bundled in names() and not any((path / sign).exists() for sign in _OF_A_RUN) else None

@@ -22,7 +22,7 @@ def cached_onnx(name: Name) -> Path:
     path = cache_folder() / f"zoo-{entry.digest}-{__version__}.onnx"
     if not path.is_file():
         say(f"Exporting {entry.card.name} to ONNX, this once.")
-        command = [sys.executable, "-P", "-m", "kerasssl", "export", entry.path.absolute(), "--out", path]
+        command = [sys.executable, "-P", "-m", "kerasssl", "export", str(entry.path.absolute()), "--out", str(path)]
         environment = os.environ | {"KERAS_BACKEND": "tensorflow"}
         done = subprocess.run(command, env=environment, capture_output=True, text=True)
         if done.returncode:

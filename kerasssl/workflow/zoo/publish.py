@@ -57,7 +57,7 @@ def publish(run: Path, out: Name, about: About, public: bool = False, replace: b
     return address
 
 
-def method_facts(method: str | None) -> dict[str, str | None]:
+def method_facts(method: str | None) -> dict[str, Any]:
     """A card's fields for a method, or for the default head."""
     if method is None:
         return {"method": "The default head", "family": "head", "paper": None}

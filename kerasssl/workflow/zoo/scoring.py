@@ -49,7 +49,7 @@ class Nodes:
 
 def read_tested(card: Card, data: Path) -> Images | Nodes:
     """From class folders, a CSV or an `.npz` file, or from a folder that holds the card's data set under its name."""
-    name = str(card.recipe.get("data"))
+    name = str(card.recipe.get("data", ""))
     if card.kind != "graph":
         return read_images(data, name, card.class_names, card.input_shape)
     x, edges, tested, y = _arrays(_within(data, name), ("features", "edges", "test_mask", "labels"), card.class_names)
@@ -90,7 +90,7 @@ def in_keras(classifier: "keras.Model") -> Run:
 
 def _within(data: Path, name: str) -> Path:
     data = data.expanduser()
-    inside = [path for path in data.iterdir() if path.name in (name, f"{name}.npz")] if data.is_dir() else []
+    inside = [path for path in data.iterdir() if path.name in (name, f"{name}.npz")] if name and data.is_dir() else []
     return max(inside, default=data)
 
 

@@ -6,7 +6,7 @@ from kerasssl import zoo
 from kerasssl.errors import InputError
 from kerasssl.workflow.startup import import_keras_quietly
 from kerasssl.workflow.zoo.scoring import in_keras, read_tested
-from kerasssl.zoo.card import Card
+from kerasssl.zoo.card import Card, Part
 from kerasssl.zoo.places import Name
 
 TOLERANCE = 0.005  # in accuracy: another CPU, JPEG decoder or precision moves a few examples
@@ -16,7 +16,7 @@ def verify(name: Name, data: Path | None = None) -> str:
     """Check the hashes, the reference output and, with `data`, the accuracy. Return what was found, or raise."""
     entry = zoo.find(name)
     card, found = entry.card, "hashes and reference output match"
-    scored = "probe" if card.kind == "encoder" else "network"
+    scored: Part = "probe" if card.kind == "encoder" else "network"
     tested = read_tested(card, data) if data and scored in card.parts else None
 
     import_keras_quietly()
