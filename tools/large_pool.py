@@ -48,7 +48,8 @@ def main() -> None:
     parser.add_argument("counts", type=int, nargs="+")
     parser.add_argument("--offline", action="store_true", help="leave out the way that downloads DINOv2")
     args = parser.parse_args()
-    counts, first = sorted(args.counts), {}
+    counts = sorted(args.counts)
+    first: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_images(folder / "labeled", 0, CLASSES * LABELS_PER_CLASS, labeled=True)

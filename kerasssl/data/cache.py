@@ -5,7 +5,6 @@ import math
 import os
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,8 @@ from PIL import Image
 
 from kerasssl.data.cache_files import cache_folder as cache_folder
 from kerasssl.data.cache_files import open_store
-from kerasssl.data.images import PathLike, Size, UnreadableImage, as_size, decode, read_bytes, resize
+from kerasssl.data.decoding import Decoded, decode_ahead
+from kerasssl.data.images import PathLike, Size, UnreadableImage, as_size, read_bytes, resize
 from kerasssl.data.pool import UNLABELED, Pool
 from kerasssl.data.store import KEY, DamagedCache, Store, StoredRows
 from kerasssl.errors import InputError
@@ -25,12 +25,10 @@ from kerasssl.progress import progress, say, track
 VERSION = 2  # raise it when `images.decode` changes its results
 BATCH_PIXELS = 32 * 224 * 224
 BATCH_IMAGES = 512
-THREADS = min(8, os.cpu_count() or 1)
-SMALL_BYTES = 16_000  # a smaller file is mostly Python's work, which threads only slow down
 
 Digests = Mapping[str, bytes]
-Decoded = tuple[dict[str, tuple[bytes, np.ndarray]], list[str]]  # key and pixels by file; `path: reason` of the others
 Compute = Callable[[np.ndarray], np.ndarray]
+Load = Callable[[Sequence[Sequence[str]]], Generator[Decoded, None, None]]
 
 
 @dataclass(frozen=True)
@@ -89,8 +87,9 @@ def embeddings_of_arrays(images: np.ndarray, key: str, size: Size, embed: Comput
     digests = {str(n): key for n, key in enumerate(keys)}
     images = images[..., 0] if images.shape[3:] == (1,) else images
 
-    def load(some: Sequence[str]) -> Decoded:
-        return {n: (digests[n], resize(Image.fromarray(images[int(n)]).convert("RGB"), size)) for n in some}, []
+    def load(batches: Sequence[Sequence[str]]) -> Generator[Decoded, None, None]:
+        for some in batches:
+            yield {n: (digests[n], resize(Image.fromarray(images[int(n)]).convert("RGB"), size)) for n in some}, []
 
     _fill(store, list(digests), digests, size, load, embed, "Embedding images")
     return _rows(store, keys, None)[:]
@@ -102,52 +101,13 @@ def batch_length(size: Size) -> int:
 
 
 def decoded(files: Sequence[str], size: Size) -> Iterator[Decoded]:
-    """`decode_all`, batch by batch. Each is decoded while the caller works on the one before."""
-    return _ahead(partial(decode_all, size=size), _batches(files, size))
-
-
-def decode_all(files: Sequence[str], size: Size) -> Decoded:
-    """The content key and pixels of each readable file, and a `path: reason` line for each of the others."""
-
-    def load(file: str) -> tuple[bytes, np.ndarray] | str:
-        try:
-            content = read_bytes(file)  # read once: the key is that of the very bytes that are decoded
-            return hashlib.sha256(content).digest(), decode(content, file, size)
-        except UnreadableImage as error:
-            return str(error)
-
-    with ThreadPoolExecutor(THREADS) as threads:
-        large = {file: threads.submit(load, file) for file in files if _is_large(file)}
-        results = {file: load(file) for file in files if file not in large}
-    results = {file: large[file].result() if file in large else results[file] for file in files}
-    loaded = {file: result for file, result in results.items() if not isinstance(result, str)}
-    return loaded, [result for result in results.values() if isinstance(result, str)]
-
-
-def _is_large(file: str) -> bool:
-    with suppress(OSError):
-        return os.path.getsize(file) > SMALL_BYTES  # noqa: PTH202
-    return False
+    """The files, batch by batch, past the cache."""
+    return decode_ahead(_batches(files, size), size)
 
 
 def _batches(files: Sequence[str], size: Size) -> list[Sequence[str]]:
     length = batch_length(size)
     return [files[start : start + length] for start in range(0, len(files), length)]
-
-
-def _ahead(
-    load: Callable[[Sequence[str]], Decoded], batches: Iterable[Sequence[str]]
-) -> Generator[Decoded, None, None]:
-    thread, loading = ThreadPoolExecutor(1), None
-    try:
-        for batch in batches:
-            loaded, loading = loading, thread.submit(load, batch)
-            if loaded:
-                yield loaded.result()
-        if loading:
-            yield loading.result()
-    finally:
-        thread.shutdown(wait=False, cancel_futures=True)
 
 
 def _cached(
@@ -162,7 +122,7 @@ def _cached(
 ) -> Pool:
     files = [os.fspath(path) for path in paths]
     digests = digests_of(files) if digests is None else digests
-    keys, skipped = _fill(store, files, digests, size, partial(decode_all, size=size), compute, title, budget)
+    keys, skipped = _fill(store, files, digests, size, partial(decode_ahead, size=size), compute, title, budget)
     kept = tuple(file for file in files if file in keys)
     if not kept:
         raise InputError(f"No image could be read. {skipped[0]}" if skipped else "There are no images to read.")
@@ -180,7 +140,7 @@ def _fill(
     files: Sequence[str],
     digests: Digests,
     size: Size,
-    load: Callable[[Sequence[str]], Decoded],
+    load: Load,
     compute: Compute,
     title: str,
     budget: Budget | None = None,
@@ -194,7 +154,7 @@ def _fill(
         if budget:  # the order of their hashes is a random one
             missing.sort(key=lambda file: (file in budget.spare, digests.get(file, b"")))
         batches, skipped, deadline = _batches(missing, size), [], math.inf
-        with progress(title, len(files), len(files) - len(missing)) as advance, closing(_ahead(load, batches)) as ahead:
+        with progress(title, len(files), len(files) - len(missing)) as advance, closing(load(batches)) as ahead:
             for batch in batches:
                 if budget and batch[0] in budget.spare:
                     deadline = min(deadline, time.monotonic() + budget.seconds)

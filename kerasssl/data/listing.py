@@ -56,10 +56,11 @@ def class_name(text: str) -> str:
 
 
 def class_names(labels: Labels) -> tuple[str, ...]:
-    """The classes, sorted. Names that differ only in letter case or spacing are refused."""
+    """The classes, sorted. Names that differ only in letter case, spacing or invisible marks are refused."""
     names: dict[str, str] = {}
     for name in sorted(set(labels.values()) - {""}):
-        if (other := names.setdefault(" ".join(name.casefold().split()), name)) != name:
+        seen = "".join(filter(str.isprintable, " ".join(name.casefold().split())))
+        if (other := names.setdefault(seen, name)) != name:
             raise InputError(f"The labels {other!r} and {name!r} differ only in case or spacing. Spell them alike.")
     if len(names) > MAX_CLASSES:
         raise InputError(f"There are {len(names):,} classes; the limit is {MAX_CLASSES:,}.")
@@ -84,7 +85,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 def _walk(folder: str, seen: set[str]) -> dict[str, str]:
     """The images below a folder, each with its real path. A real path that is in `seen` is passed over."""
     seen.add(here := os.path.realpath(folder))
-    found = {}
+    found: dict[str, str] = {}
     for entry in _entries(folder):
         path, linked = entry.name if folder == os.curdir else entry.path, entry.is_symlink()
         if (real := os.path.realpath(path) if linked else os.path.join(here, entry.name)) in seen:  # noqa: PTH118

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kerasssl.data import cache
+from kerasssl.data import cache, decoding
 from kerasssl.data.cache import cache_folder, cached_embeddings, cached_pixels, embeddings_of_arrays
 from kerasssl.errors import InputError
 
@@ -191,7 +191,7 @@ def test_arrays_are_embedded_once(channels):
 def test_batches_keep_their_order_whichever_thread_decodes_them(files, monkeypatch):
     monkeypatch.setattr(cache, "BATCH_IMAGES", 7)
     for file in files[::3]:
-        Path(file).write_bytes(Path(file).read_bytes() + bytes(cache.SMALL_BYTES))
+        Path(file).write_bytes(Path(file).read_bytes() + bytes(decoding.SMALL_BYTES))
     Path(files[9]).unlink()
     batches = list(cache.decoded(files, (1, 1)))
     assert [pixels[0, 0, 0] for loaded, _ in batches for _, pixels in loaded.values()] == [*range(9), *range(10, 40)]

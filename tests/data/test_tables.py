@@ -98,6 +98,9 @@ def test_a_table_to_fill_in_tells_excel_its_encoding_and_reads_back(tmp_path, pa
 def test_labels_that_differ_only_in_case_are_refused():
     with pytest.raises(InputError, match="'Cat' and 'cat'"):
         class_names({"a": "cat", "b": "Cat"})
+    for other in ("big\N{NO-BREAK SPACE}cat", "big cat\N{ZERO WIDTH SPACE}"):
+        with pytest.raises(InputError, match="Spell them alike"):
+            class_names({"a": "big cat", "b": other})
 
 
 NAMES = st.text("'\"=+-@,; é1a<", min_size=1, max_size=6)
