@@ -91,9 +91,9 @@ def _from_names(y: np.ndarray, names: tuple[str, ...]) -> tuple[np.ndarray, tupl
     text = [_as_name(label) for label in y.tolist()]
     found = sorted(set(text) - {"", str(UNLABELED)})
     names = names or tuple(found)
-    if unknown := [name for name in found if name not in names]:
-        raise InputError(f"The label {unknown[0]!r} is none of the classes {listed(names)}.")
     position = {name: i for i, name in enumerate(names)}
+    if unknown := [name for name in found if name not in position]:
+        raise InputError(f"The label {unknown[0]!r} is none of the classes {listed(names)}.")
     return np.array([position.get(name, UNLABELED) for name in text]), names
 
 

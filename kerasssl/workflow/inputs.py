@@ -17,6 +17,7 @@ from kerasssl.data.pool import listed
 from kerasssl.data.tables import read_labels
 from kerasssl.errors import InputError
 from kerasssl.networks.names import FROM_SCRATCH, is_zoo_entry, parts_of, saved_model_of
+from kerasssl.progress import say
 from kerasssl.workflow import runs
 from kerasssl.workflow.settings import Settings
 
@@ -115,7 +116,11 @@ def tell_overlaps(test: Labels, model: Path) -> None:
         others = [model, *(Path(settings[name]) for name in ("unlabeled", "test") if settings.get(name))]
         labeled = read_labeled(Path(settings["labeled"]), others) if settings.get("labeled") else {}
     labeled = {file: label for file, label in labeled.items() if label}
-    two_labels, same, alike = overlaps(labeled, test, digests_of(list(labeled | test)))
+    try:
+        two_labels, same, alike = overlaps(labeled, test, digests_of(list(labeled | test)))
+    except InputError as error:  # a full cache must not cost the score
+        say(f"The pictures were not checked for copies. {error}")
+        return
     tell(TWO_LABELS, two_labels)
     tell("Pictures that are among the run's labeled ones, and flatter the score", _pairs(same | alike))
 

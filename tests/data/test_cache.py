@@ -144,7 +144,7 @@ print(cache.cached_embeddings(sys.argv[1:], "mean", 4, embed).x[:][:, 0].sum())
 
 
 def test_a_read_only_cache_is_still_read(files):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # which every user can reach
         Path(folder).chmod(0o755)
         command = [sys.executable, "-c", READ_ONLY, *(shutil.copy(file, folder) for file in files)]
         environment = os.environ | {"KERASSSL_CACHE": f"{folder}/cache", "TMPDIR": "/tmp"}

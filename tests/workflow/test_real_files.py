@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from test_manual import run_snippets
 
 import kerasssl
 from kerasssl.cli import main
@@ -80,3 +81,11 @@ def test_pretrain_and_compare(photos, capsys):
     assert kerasssl.Run("encoder").record["counts"] == {"unlabeled": 16, "probe": 16}
     options = "--methods PseudoLabel --labels-per-class 2 --validation-per-class 2 --seeds 1 --no-baseline"
     assert "PseudoLabel" in run(f"compare labeled --test test {options} {small} --out table", capsys, damaged=2)
+
+
+def test_the_examples_of_the_manual_run(task, embedded, monkeypatch):
+    monkeypatch.chdir(task)
+    shutil.copytree("test", "new-photos")
+    assert run_snippets("docs/photos.md")["run"].accuracy == 1
+    names = run_snippets("docs/data.md")
+    assert len(names["pool"]) == 44 and np.bincount(names["y_few"] + 1).tolist() == [2, 4, 4]
