@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
+from kerasssl.core.copies import origin
 from kerasssl.core.types import Tensor
 from kerasssl.data.spec import Spec
 
@@ -53,8 +54,8 @@ def _links(layer: keras.Layer) -> list[keras.Layer]:
     links: list[keras.Layer] = []
     tensor = layer.outputs[0]
     while tensor is not layer.inputs[0]:
-        operation, call, _ = tensor._keras_history
-        node = operation._inbound_nodes[call]
+        node = origin(tensor)
+        operation = node.operation
         plain = len(node.arguments.args) == 1 and node.arguments.kwargs.keys() <= {"training", "mask"}
         if not (isinstance(operation, keras.Layer) and plain and len(node.input_tensors) == len(node.outputs) == 1):
             return [keras.Model(layer.inputs[0], tensor, name=layer.name), *links]

@@ -62,10 +62,11 @@ class Checkpoint(keras.callbacks.Callback):
         due = time.monotonic() - self._saved_at >= self.every_seconds
         if cluster.is_chief() and (due or epoch + 1 == self.params["epochs"] or self.model.stop_training):
             run = {"epochs": epoch + 1, "identity": self._identity(), "history": self.history}
+            content = self.model.weights_file()
+            with h5py.File(content, "a") as file:
+                file["run"] = json.dumps(run, default=lambda array: array.tolist())
             with atomic.writing(self.path) as scratch:
-                self.model.save_weights(scratch)
-                with h5py.File(scratch, "a") as file:
-                    file["run"] = json.dumps(run, default=lambda array: array.tolist())
+                scratch.write_bytes(content.getbuffer())
             self._saved_at = time.monotonic()
 
     def _read(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import keras
 import numpy as np
@@ -16,6 +17,12 @@ from kerasssl.errors import InputError
 def layers_of(layer: keras.Layer) -> list[keras.Layer]:
     """The layer and all layers inside it, each once."""
     return layer._flatten_layers()
+
+
+def origin(tensor: keras.KerasTensor) -> Any:
+    """The node of the call that made a symbolic tensor. Its operation's `.input` is that of the first call only."""
+    operation, call, _ = tensor._keras_history
+    return operation._inbound_nodes[call]
 
 
 def seed_states(layer: keras.Layer) -> list[keras.Variable]:

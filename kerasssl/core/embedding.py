@@ -8,7 +8,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from kerasssl.core.copies import layers_of
+from kerasssl.core.copies import layers_of, origin
 from kerasssl.data.spec import Spec
 
 _LATEST_INPUT: ContextVar[list[Any]] = ContextVar("latest_input")  # each replica traces in a thread of its own
@@ -46,10 +46,9 @@ def as_vectors(features: Any) -> Any:
 def _tapped_graph(network: keras.Model) -> keras.Model:
     """A Functional or Sequential `network` with its embedding as a second output."""
     outputs = last = network.outputs[0]
-    operation, arguments = _origin(last)
-    while len(arguments) == 1 and not getattr(operation, "weights", None):
-        last = arguments[0]
-        operation, arguments = _origin(last)
+    while len((node := origin(last)).input_tensors) == 1 and not getattr(node.operation, "weights", None):
+        last = node.input_tensors[0]
+    operation, arguments = node.operation, node.input_tensors
     if len(arguments) > 1:
         embedding = ops.concatenate([as_vectors(argument) for argument in arguments], axis=-1)
     elif not arguments:  # no layer has weights
@@ -62,12 +61,6 @@ def _tapped_graph(network: keras.Model) -> keras.Model:
     return keras.Model(network.inputs[0], [outputs, embedding])
 
 
-def _origin(tensor: Any) -> tuple[Any, list[Any]]:
-    """The operation that made a symbolic tensor, and its inputs in that call (`.input` is that of its first call)."""
-    operation, call, _ = tensor._keras_history
-    return operation, operation._inbound_nodes[call].input_tensors
-
-
 def _weighted_leaves(layer: keras.Layer) -> list[keras.Layer]:
     return [
         part
@@ -76,9 +69,14 @@ def _weighted_leaves(layer: keras.Layer) -> list[keras.Layer]:
     ]
 
 
-def _recording(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def recording(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """A layer's call that leaves its input for `Tapped`."""
     _LATEST_INPUT.get([None])[0] = keras.tree.flatten([args, kwargs])[0]
     return call(*args, **kwargs)
+
+
+def is_recorded(layer: keras.Layer) -> bool:
+    return getattr(layer.call, "func", None) is recording
 
 
 @keras.saving.register_keras_serializable("kerasssl")
@@ -90,8 +88,8 @@ class Tapped(keras.Layer):
         self.network = network
         self.built = True
         for leaf in _weighted_leaves(network):
-            if "call" not in vars(leaf):
-                vars(leaf)["call"] = partial(_recording, leaf.call)
+            if not is_recorded(leaf):
+                vars(leaf)["call"] = partial(recording, leaf.call)
 
     def call(self, inputs: Any, training: bool = False) -> tuple[Any, Any]:
         token = _LATEST_INPUT.set([inputs])

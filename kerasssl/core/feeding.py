@@ -71,7 +71,8 @@ def outputs_of(network: keras.Model, spec: Spec, classifies: bool) -> int:
         outputs = network(sample, training=False)
     except (ValueError, TypeError) as error:
         takes = f"; it takes {network.input_shape[1:]}" if hasattr(network, "input_shape") else ""
-        raise InputError(f"The network fails on examples of shape {spec.shape}{takes}.") from error
+        hint = " If they are grey images, add a channel axis: x[..., None]." * (not takes and len(spec.shape) == 2)
+        raise InputError(f"The network fails on examples of shape {spec.shape}{takes}.{hint}") from error
     if not ops.is_tensor(outputs) or len(outputs.shape) != 2:
         raise InputError("The network must return one tensor, with one vector for each example.")
     outputs = ops.convert_to_numpy(ops.cast(outputs, "float32"))

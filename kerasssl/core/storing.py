@@ -1,9 +1,10 @@
 """How a method is written to a file and read back."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,19 @@ class Stored(Configured):
         _write(super().save, filepath, overwrite, **kwargs)
 
     def save_weights(self, filepath: Any, overwrite: bool = True, **kwargs: Any) -> None:
-        _write(super().save_weights, filepath, overwrite, **kwargs)
+        save = self._save_weights if _is_plain(filepath, overwrite, kwargs) else super().save_weights
+        _write(save, filepath, overwrite, **kwargs)
+
+    def weights_file(self) -> io.BytesIO:
+        """The content of a `.weights.h5` file. HDF5 must not write to a disk itself: a full one crashes the process."""
+        content = _WeightsInMemory()
+        _run(super().save_weights, content)
+        return content
+
+    def _save_weights(self, path: Path) -> None:
+        if not path.name.endswith(".weights.h5"):
+            raise InputError(f"The name of a file of weights must end in .weights.h5, and {path.name} does not.")
+        path.write_bytes(self.weights_file().getbuffer())
 
     def __dir__(self) -> list[str]:
         """Keras files each layer under the first attribute where it finds it. Hiding these keeps that its name."""
@@ -47,19 +60,30 @@ class Stored(Configured):
             self._suit(Spec(**fields))
 
 
-def _in_new_thread(function: Any, *args: Any, **kwargs: Any) -> None:
-    with ThreadPoolExecutor(1) as thread:
-        thread.submit(function, *args, **kwargs).result()
+class _WeightsInMemory(io.BytesIO):
+    def __str__(self) -> str:
+        return "memory.weights.h5"  # Keras checks the name
+
+
+def _run(save: Any, *args: Any, **kwargs: Any) -> None:
+    """Saving makes a throwaway variable, which inside a cluster's scope the chief would try to send to all."""
+    if cluster.workers() == 1:
+        save(*args, **kwargs)
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(save, *args, **kwargs).result()
+
+
+def _is_plain(filepath: Any, overwrite: bool, options: dict[str, Any]) -> bool:
+    """Whether the file is not remote, not asked about first, and one file."""
+    return "://" not in str(filepath) and overwrite and not options
 
 
 def _write(save: Any, filepath: Any, overwrite: bool, **kwargs: Any) -> None:
     if not cluster.is_chief():
         return
-    if cluster.workers() > 1:
-        # Saving makes a throwaway variable, which inside the strategy's scope the chief would try to send to all.
-        save = partial(_in_new_thread, save)
-    if "://" in str(filepath) or not overwrite or kwargs:  # remote, asked about first, or not one file
-        save(filepath, overwrite=overwrite, **kwargs)
-    else:
+    if _is_plain(filepath, overwrite, kwargs):
         with atomic.writing(filepath) as scratch:
-            save(scratch)
+            _run(save, scratch)
+    else:
+        _run(save, filepath, overwrite=overwrite, **kwargs)

@@ -84,11 +84,15 @@ class Trainer(Stored):
 
     # Compiling.
 
-    def compile(self, optimizer: Any = None, loss: Any = None, metrics: Any = None, **kwargs: Any) -> None:
+    def compile(
+        self, optimizer: Any = None, loss: Any = None, metrics: Any = None, *, auto_bfloat16: bool = True, **kwargs: Any
+    ) -> None:
         """As in Keras. Without `optimizer`, the method uses its own, with its own learning-rate decay.
 
         A method with several players clones `optimizer` for each, or takes a dict of them by name.
         The loss is the method's own, so `loss` may only be cross-entropy. `metrics` is accuracy by default.
+        On a CPU that multiplies bfloat16, TensorFlow trains a float32 network's large convolutions in that type,
+        unless `auto_bfloat16` is False. Weights, evaluation and `predictor` stay float32.
         """
         if loss is not None and not _is_cross_entropy(loss):
             raise InputError(f"{type(self).__name__} has its own loss; leave `loss` out of compile().")
@@ -96,6 +100,7 @@ class Trainer(Stored):
             raise InputError("TensorFlow cannot compile a step over several replicas; leave jit_compile out.")
         scales = kwargs.pop("auto_scale_loss", True) and "float16" in [x.compute_dtype for x in layers_of(self)]
         metrics = keras.tree.flatten([metrics or [], kwargs.pop("weighted_metrics", None) or []])  # padding weighs 0
+        self.auto_bfloat16 = auto_bfloat16
         self.uses_recipe, recipe = optimizer is None, kwargs.pop("recipe", None)  # as a loaded file had it
         with self.scope():
             recipe = None if optimizer else recipe or self.default_optimizer()
@@ -109,7 +114,7 @@ class Trainer(Stored):
 
     def get_compile_config(self) -> dict[str, Any]:
         config = super().get_compile_config()
-        return config and config | json.loads(self._optimizer_config)
+        return config and config | json.loads(self._optimizer_config) | {"auto_bfloat16": self.auto_bfloat16}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         options = keras.saving.deserialize_keras_object(config)

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import keras
 import numpy as np
-from keras import ops
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -13,6 +12,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from kerasssl.core import backend, feeding
 from kerasssl.core.embedding import with_embedding
+from kerasssl.core.outputs import outputs_in_batches
 from kerasssl.core.settings import Count, Positive, checked
 from kerasssl.data.pool import Pool
 from kerasssl.errors import InputError
@@ -71,9 +71,8 @@ class Probe(keras.callbacks.Callback):
 
     def _scored(self, embed: Any) -> float:
         def embedded(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
-            batches = feeding.InOrder(pool, None, "float32", with_labels=True)
-            rows = [ops.convert_to_numpy(ops.cast(embed(batches[n][0]), "float32")) for n in range(len(batches))]
-            return np.concatenate(rows), pool.y[pool.labeled]
+            rows = outputs_in_batches(embed, pool.x, positions=pool.labeled)
+            return np.concatenate(list(rows)), pool.y[pool.labeled]
 
         return self.accuracy(*embedded(self.train), embedded(self.test) if self.test else None)
 

@@ -1,3 +1,5 @@
+import operator
+
 import keras
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from kerasssl.augment import CropAndJitter, MaskTokens, Perturb, RandAugment, Sh
 from kerasssl.augment import operations as op
 from kerasssl.augment.dealing import deal
 from kerasssl.augment.geometry import Move, sources
-from kerasssl.core.backend import on_tensorflow
+from kerasssl.core.backend.xla import FEWEST_FUSED
 
 PIXELS = np.random.default_rng(0).triangular(30, 60, 220, (2, 80, 96, 3)).astype("uint8")
 GREY = (128, 128, 128)
@@ -101,9 +103,9 @@ def test_rand_augment_gives_each_image_one_of_its_fourteen_operations():
 
 def test_compiled_views_equal_plain_ones(monkeypatch):
     x = np.tile(PIXELS[:, :30, :30], (14, 1, 1, 1))
-    assert x.size > on_tensorflow.FEWEST_FUSED
+    assert x.size > FEWEST_FUSED
     compiled = np.array(RandAugment(flips="all", seed=0)(x))
-    monkeypatch.setattr(on_tensorflow, "FEWEST_FUSED", np.inf)
+    monkeypatch.setattr(kerasssl.core.backend, "fusing", lambda _: operator.call)
     assert np.mean(np.abs(compiled - RandAugment(flips="all", seed=0)(x)) > 2) < 0.002  # rounding may differ
 
 

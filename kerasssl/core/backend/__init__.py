@@ -17,7 +17,8 @@ else:
 
 Model = native.Model
 all_sum, replica, replicas = native.all_sum, native.replica, native.replicas
-gradients, input_gradient, fusing = native.gradients, native.input_gradient, native.fusing
+gradients, input_gradient = native.gradients, native.input_gradient
+fusing, in_float32 = native.fusing, native.in_float32
 call_in_training, inference, write_rows = native.call_in_training, native.inference, native.write_rows
 
 

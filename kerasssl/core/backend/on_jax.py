@@ -67,6 +67,10 @@ def fusing(data: Tensor) -> Callable[..., Any]:
     return operator.call  # the whole step is compiled
 
 
+def in_float32() -> AbstractContextManager:
+    return nullcontext()
+
+
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:
     run = jax.jit(lambda state, x: network.stateless_call(*state, x, training=False)[0])
     groups = network.trainable_variables, network.non_trainable_variables

@@ -1,21 +1,21 @@
 """The TensorFlow side of `kerasssl.core.backend`, with `tf.distribute`."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from kerasssl.core.copies import layers_of
+from kerasssl.core.backend.fast_layers import fast_layers, narrowing
+from kerasssl.core.backend.xla import fusing as fusing
+from kerasssl.core.copies import is_mixed, layers_of
 from kerasssl.core.types import Batch, Logs, Tensor
 from kerasssl.data.batches import Batches
-
-FEWEST_FUSED = 2**16  # values; on fewer, compiling takes longer than a short run would save
+from kerasssl.hardware import cpu_has_bfloat16
 
 
 def replicas() -> int:
@@ -46,6 +46,7 @@ def gradients(
 
 def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """The gradient of the sum of `function(x)` by `x`, as a constant. `function` must leave no state changed."""
+    x = tf.identity(x)  # or fast layers would read the map that rides on it, which is not watched
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(x)
         total = tf.reduce_sum(function(x))
@@ -67,24 +68,9 @@ def _in_training(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer(x, training=True)
 
 
-def fusing(data: Tensor) -> Callable[..., Any]:
-    """A way to call `function(*tensors, **settings)`, for a pure function that goes over about as much as `data`.
-
-    XLA makes one pass of its many, though on a CPU it is too slow at convolutions to compile a whole step.
-    """
-    worth_it = math.prod(size or 1 for size in data.shape) >= FEWEST_FUSED
-
-    def call(function: Callable[..., Any], *tensors: Tensor, **settings: Any) -> Any:
-        if not worth_it:
-            return function(*tensors, **settings)
-        return _compiled(function, *(tf.TensorSpec(x.shape, x.dtype) for x in tensors), **settings)(*tensors)
-
-    return call
-
-
-@lru_cache(maxsize=256)
-def _compiled(function: Callable[..., Any], *specs: tf.TensorSpec, **settings: Any) -> Callable[..., Any]:
-    return tf.function(partial(function, **settings), jit_compile=True, autograph=False)
+def in_float32() -> AbstractContextManager:
+    """In this block, float32 layers compute in float32 on every CPU."""
+    return narrowing()
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:
@@ -117,7 +103,14 @@ class Model(keras.Model):
 
     def train_step(self, data: Batch) -> Logs:
         batch = {key: tf.ensure_shape(value, self._shapes[key]) for key, value in data.items()}  # a cluster drops them
-        return self._reducible(self.run_step(batch))
+        with narrowing(*self._narrowed_types()):
+            return self._reducible(self.run_step(batch))
+
+    def _narrowed_types(self) -> tuple[str, ...]:
+        """Which layers use oneDNN's bfloat16 kernels. Whoever sets 16 bits has chosen the type of each layer."""
+        if not cpu_has_bfloat16() or tf.config.get_visible_devices("GPU") or self.jit_compile or self.run_eagerly:
+            return ()
+        return ("float32",) if self.auto_bfloat16 and not is_mixed(self) else ("bfloat16",)
 
     def test_step(self, data: Any) -> Logs:
         return self._reducible(super().test_step(data))
@@ -132,8 +125,7 @@ class Model(keras.Model):
 
     @contextmanager
     def training_on(self, batches: Batches) -> Iterator[Any]:
-        """Yield what the stock `fit` takes for `batches`, with BatchNorm made global, or else fast."""
-
+        """Yield what the stock `fit` takes for `batches`, with fast layers, and BatchNorm made global."""
         signature = {key: tf.TensorSpec(v.shape, v.dtype) for key, v in batches.at(0, 0, self.shares).items()}
         shapes = {key: tuple(spec.shape) for key, spec in signature.items()}
         if shapes != getattr(self, "_shapes", None):
@@ -148,37 +140,5 @@ class Model(keras.Model):
                 output_signature=signature,
             ).prefetch(2 * local)
 
-        norms = [layer for layer in layers_of(self) if type(layer) is keras.layers.BatchNormalization]
-        before = [(layer.synchronized, vars(layer).get("call")) for layer in norms]
-        for layer in norms:
-            layer.synchronized = self.shares > 1
-            vars(layer)["call"] = partial(_batch_norm, layer)
-        try:
+        with fast_layers(self, synchronized=self.shares > 1):
             yield self.distribute_strategy.distribute_datasets_from_function(dataset)
-        finally:
-            for layer, (synchronized, call) in zip(norms, before, strict=True):
-                layer.synchronized = synchronized
-                del vars(layer)["call"]
-                vars(layer).update({"call": call} if call else {})
-
-
-def _batch_norm(
-    layer: keras.layers.BatchNormalization, inputs: Tensor, training: Any = None, mask: Any = None
-) -> Tensor:
-    """`BatchNormalization.call`, through TensorFlow's fused kernel where that computes the same."""
-    plain = inputs.shape.rank == 4 and layer.axis in (-1, 3) and mask is None and not layer.renorm
-    if not (plain and training is True and layer.trainable and not layer.synchronized and layer.dtype == "float32"):
-        return keras.layers.BatchNormalization.call(layer, inputs, training=training, mask=mask)
-    outputs, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
-        x=tf.cast(inputs, layer.compute_dtype),
-        scale=layer.gamma.value if layer.scale else tf.ones(inputs.shape[-1]),
-        offset=layer.beta.value if layer.center else tf.zeros(inputs.shape[-1]),
-        mean=[],
-        variance=[],
-        epsilon=layer.epsilon,
-    )
-    count = tf.cast(tf.size(inputs) // inputs.shape[-1], "float32")
-    variance *= (count - 1) / count  # the kernel applies Bessel's correction; Keras does not
-    for moving, value in ((layer.moving_mean, mean), (layer.moving_variance, variance)):
-        moving.assign(moving * layer.momentum + value * (1 - layer.momentum))
-    return outputs

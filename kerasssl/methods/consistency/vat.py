@@ -49,7 +49,8 @@ class VAT(Method):
 
     def objective(self, batch: Batch) -> Logs:
         unlabeled = self.weak(batch["unlabeled"])
-        clean, direction = self.most_sensitive(unlabeled)
+        with backend.in_float32():
+            clean, direction = self.most_sensitive(unlabeled)
         (labeled,) = self.forward(self.weak(batch["labeled"]))  # and so the next pass draws new noise
         moved = self.probe(unlabeled + self.epsilon * self.spec.radius * direction)
         logs = self.supervised(batch, labeled)
