@@ -1,6 +1,6 @@
 """An ONNX model in a form that is easy to change. It needs neither Keras nor TensorFlow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import TopologicalSorter
 from itertools import count
 from typing import Any
@@ -13,7 +13,7 @@ Value = str | np.ndarray | np.generic  # the name of a tensor, or a new constant
 
 
 class Graph:
-    """Nodes in any order, and constants by name. `model` sorts them, and drops what no output needs."""
+    """Nodes in any order, and constants by name. `serialized` sorts them, and drops what no output needs."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         """Take `model` over: it is left without its nodes and constants."""
@@ -52,7 +52,7 @@ class Graph:
         return next((node for node in self.find(*kinds) if name in node.output), None)
 
     def readers(self, name: str) -> list[NodeProto]:
-        return [node for node in self.nodes if name in _reads(node)]
+        return [node for node in self.nodes if name in _reads([node])]
 
     def only_reader(self, name: str, *kinds: str) -> NodeProto | None:
         """The one node that needs a tensor, if it is of one of these kinds."""
@@ -67,35 +67,59 @@ class Graph:
     def outputs(self) -> list[str]:
         return [declared.name for declared in self.frame.graph.output]
 
-    def model(self, outputs: Sequence[str] | None = None) -> onnx.ModelProto:
+    def run_examples_apart(self) -> None:
+        """Put the whole graph into a Scan over its one input, so that it sees batches of one example."""
+        batch, outputs = self.frame.graph.input[0], self.outputs
+        example, inner = next(self._names), {name: next(self._names) for name in [batch.name, *outputs]}
+        for node in _nested(self.nodes):
+            for names in (node.input, node.output):
+                names[:] = [inner.get(name, name) for name in names]
+        self.add("Unsqueeze", example, first := np.zeros(1, "int64")).output[0] = inner[batch.name]
+        results = [self.apply("Squeeze", inner[name], first) for name in outputs]
+        declared = helper.make_tensor_value_info(example, batch.type.tensor_type.elem_type, None)
+        body = helper.make_graph(self._needed(results), "example", [declared], _floats(results))
+        self.nodes = [helper.make_node("Scan", [batch.name], outputs, body=body, num_scan_inputs=1)]
+
+    def serialized(self, outputs: Sequence[str] | None = None) -> bytes:
         """The finished model, or one that returns these float tensors instead."""
         model = onnx.ModelProto()
         model.CopyFrom(self.frame)
         if outputs is not None:
             del model.graph.output[:]
-            model.graph.output.extend(helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in outputs)
-        makers = {name: number for number, node in enumerate(self.nodes) for name in node.output if name}
-        needs: dict[int, list[int]] = {}
-        names = [declared.name for declared in model.graph.output]
-        for name in names:  # it grows into all that is read
-            if name in makers and makers[name] not in needs:
-                reads = list(_reads(self.nodes[makers[name]]))
-                needs[makers[name]] = [makers[read] for read in reads if read in makers]
-                names += reads
-        model.graph.node.extend(self.nodes[number] for number in TopologicalSorter(needs).static_order())
-        for name in dict.fromkeys(names):
+            model.graph.output.extend(_floats(outputs))
+        model.graph.node.extend(self._needed(outputs or self.outputs))
+        for name in dict.fromkeys([*_reads(model.graph.node), *self.outputs]):
             if name in self.constants:
                 model.graph.initializer.append(numpy_helper.from_array(self.constants[name], name))
-        return model
+        return model.SerializeToString()
+
+    def _needed(self, outputs: Sequence[str]) -> list[NodeProto]:
+        """The nodes that make these tensors, each after those whose results it reads."""
+        makers = {name: number for number, node in enumerate(self.nodes) for name in node.output if name}
+        needs: dict[int, list[int]] = {}
+        waiting = [makers[name] for name in outputs if name in makers]
+        while waiting:
+            if (number := waiting.pop()) not in needs:
+                needs[number] = [makers[name] for name in _reads([self.nodes[number]]) if name in makers]
+                waiting += needs[number]
+        return [self.nodes[number] for number in TopologicalSorter(needs).static_order()]
 
 
 def attributes_of(node: NodeProto) -> dict[str, Any]:
     return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
-def _reads(node: NodeProto) -> Iterator[str]:
-    """The body of a loop or a branch reads tensors that the node does not list."""
-    yield from node.input
-    for attribute in node.attribute:
-        for inner in attribute.g.node:
-            yield from _reads(inner)
+def _floats(names: Sequence[str]) -> list[onnx.ValueInfoProto]:
+    return [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in names]
+
+
+def _reads(nodes: Iterable[NodeProto]) -> list[str]:
+    """The body of a loop or a branch reads tensors that its node does not list."""
+    return [name for node in _nested(nodes) for name in node.input]
+
+
+def _nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            yield from _nested(attribute.g.node)

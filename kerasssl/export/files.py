@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
@@ -14,6 +15,10 @@ from sklearn.base import BaseEstimator
 from kerasssl import atomic
 from kerasssl.errors import InputError
 from kerasssl.export.job import ExportError, Job, prepare, serve
+
+if TYPE_CHECKING:
+    from kerasssl.export.agreement import Agreement
+    from kerasssl.export.editing import Graph
 
 METADATA_FILE = "assets.extra/kerasssl.json"  # TensorFlow leaves assets.extra to other libraries
 
@@ -37,24 +42,35 @@ def to_onnx(
         class_names: One for each class. By default those the Method was trained with, else the class indices.
         sample: A few inputs to compare on. Needed only when the model does not know its input shape.
     """
-    path = Path(path)
-    if path.is_dir() or (path.exists() and path.suffix != ".onnx"):
-        raise InputError(f"{path} exists and is not an .onnx file; choose another path.")
-    job = _job(model, class_names, sample)
-
-    from kerasssl.export.conversion import convert
-    from kerasssl.export.runtime import open_session
-
-    with atomic.writing(path) as scratch:
-        scratch.write_bytes(convert(job).model().SerializeToString())
-        names = list(job.model.output)
-        try:
-            session = open_session(scratch)
-            results = [session.run(names, feed) for feed in job.feeds]
-        except Exception as error:  # ONNX Runtime's errors have no narrower base
-            raise ExportError(f"ONNX Runtime cannot run this model: {' '.join(str(error).split())}") from error
-        job.verify([dict(zip(names, result, strict=True)) for result in results])
+    path = _onnx_path(path)
+    _write(_checked_graph(_job(model, class_names, sample)), path)
     return path
+
+
+def to_int8(
+    model: Any,
+    path: str | os.PathLike[str],
+    class_names: Sequence[str] | None = None,
+    sample: np.ndarray | None = None,
+) -> "Agreement":
+    """Write an ONNX file with 8-bit weights, unless that breaks the model, and return its agreement with the floats.
+
+    The arguments, inputs and outputs are those of `to_onnx`, but `sample` should hold a few hundred real inputs, as
+    the network takes them or as uint8 images. They need no labels. With fewer than 32, convolutions get no faster.
+    """
+    path, job = _onnx_path(path), _job(model, class_names, sample)
+    if len(job.model.inputs) > 1:
+        raise InputError("A graph network cannot be exported in int8.")
+
+    from kerasssl.export.agreement import checked_int8, sample_length
+
+    if sample is not None:
+        chosen = np.random.default_rng(0).permutation(len(sample))[: sample_length(np.size(sample[0]))]
+        sample = job.as_inputs(np.stack([sample[index] for index in chosen]))
+    graph, agreement = checked_int8(_checked_graph(job), job, sample)
+    graph.frame.metadata_props.add(key="int8", value=json.dumps(asdict(agreement)))
+    _write(graph, path)
+    return agreement
 
 
 def to_saved_model(
@@ -93,6 +109,32 @@ def to_saved_model(
         if path.exists():
             path.rename(Path(aside, path.name))
     return path
+
+
+def _onnx_path(path: str | os.PathLike[str]) -> Path:
+    path = Path(path)
+    if path.is_dir() or (path.exists() and path.suffix != ".onnx"):
+        raise InputError(f"{path} exists and is not an .onnx file; choose another path.")
+    return path
+
+
+def _checked_graph(job: Job) -> "Graph":
+    from kerasssl.export.conversion import convert
+    from kerasssl.export.runtime import open_session
+
+    graph = convert(job)
+    try:
+        session = open_session(graph.serialized())
+        results = [session.run(graph.outputs, feed) for feed in job.feeds]
+    except Exception as error:  # ONNX Runtime's errors have no narrower base
+        raise ExportError(f"ONNX Runtime cannot run this model: {' '.join(str(error).split())}") from error
+    job.verify([dict(zip(graph.outputs, result, strict=True)) for result in results])
+    return graph
+
+
+def _write(graph: "Graph", path: Path) -> None:
+    with atomic.writing(path) as scratch:
+        scratch.write_bytes(graph.serialized())
 
 
 def _job(model: Any, class_names: Sequence[str] | None, sample: np.ndarray | None) -> Job:

@@ -28,12 +28,27 @@ class Job:
     model: keras.Model
     metadata: dict[str, Any]
     batches: list[Any]  # each an array, or a list of them for a model of several inputs
+    value_range: tuple[float, float] = serving.PIXEL_RANGE  # of the network inside an image model
 
     @property
     def feeds(self) -> list[dict[str, np.ndarray]]:
         """Each batch by the names of the inputs."""
         names = [tensor.name for tensor in self.model.inputs]
         return [dict(zip(names, keras.tree.flatten(batch), strict=True)) for batch in self.batches]
+
+    def as_inputs(self, sample: np.ndarray) -> np.ndarray:
+        """Inputs as the network takes them, or uint8 images, as the exported model takes them."""
+        (declared,) = self.model.inputs
+        if "image_size" in self.metadata:
+            sample = _as_rgb(sample, self.value_range)
+        shape = declared.shape[1:]
+        if sample.ndim != 1 + len(shape) or any(
+            a not in (None, b) for a, b in zip(shape, sample.shape[1:], strict=True)
+        ):
+            raise InputError(f"The model takes inputs of shape {shape}, but those of `sample` are {sample.shape[1:]}.")
+        if not np.isfinite(sample).all():
+            raise InputError("`sample` holds values that are not finite.")
+        return sample.astype(declared.dtype)
 
     def verify(self, results: Sequence[Mapping[str, np.ndarray]]) -> None:
         """Raise unless `results`, the exported file's outputs for `batches`, all agree with Keras."""
@@ -68,8 +83,10 @@ def prepare(model: keras.Model, class_names: Sequence[str] | None, sample: np.nd
         network(sample)
     if is_mixed(network):
         network = copy_network(network, dtype="float32")
+    value_range = serving.PIXEL_RANGE
     if not serving.served_image_size(network):
-        network = _serve(network, spec, getattr(model, "value_range", None), sample, getattr(model, "classifies", True))
+        stated, classifies = getattr(model, "value_range", None), getattr(model, "classifies", True)
+        network, value_range = _serve(network, spec, stated, sample, classifies)
 
     metadata: dict[str, Any] = {}
     if "probabilities" in network.output:
@@ -79,7 +96,7 @@ def prepare(model: keras.Model, class_names: Sequence[str] | None, sample: np.nd
         metadata["unsure_below"] = threshold
     if size := serving.served_image_size(network):
         metadata["image_size"] = size
-        return Job(network, metadata, _image_batches(size, sample))
+        return Job(network, metadata, _image_batches(size, sample), value_range)
     return Job(network, metadata, _array_batches(network.inputs[0], sample))
 
 
@@ -89,7 +106,8 @@ def _serve(
     stated: tuple[float, float] | None,
     sample: np.ndarray | None,
     classifies: bool,
-) -> keras.Model:
+) -> tuple[keras.Model, tuple[float, float]]:
+    """The serving model, and the values that the network takes for black and white."""
     declared = serving.declared_shape(network)
     value_range = serving.PIXEL_RANGE
     shape: tuple[int | None, ...]
@@ -104,6 +122,8 @@ def _serve(
         if sample is None and declared is None:
             raise InputError("The model does not declare its input: pass `sample`, a few inputs as it takes them.")
         shape = (declared or ()) if sample is None else sample.shape[1:]
+        if declared and len(declared) == 3 and None not in declared:  # the sample may be RGB for a grey network
+            shape = declared
         dtype = np.dtype(network.inputs[0].dtype if sample is None else sample.dtype)
         images, tokens = len(shape) == 3 and shape[-1] in (1, 3), dtype.kind in "iu"
         if images and sample is not None and not tokens and (sample.min() < 0 or sample.max() <= 1):
@@ -112,8 +132,8 @@ def _serve(
                 "export `image_classifier(network, class_names, value_range=(black, white))`."
             )
     if images:
-        return serving.image_model(network, shape, value_range, classifies)
-    return serving.array_model(network, declared or shape, "int32" if tokens else "float32", classifies)
+        return serving.image_model(network, shape, value_range, classifies), value_range
+    return serving.array_model(network, declared or shape, "int32" if tokens else "float32", classifies), value_range
 
 
 def _image_batches(size: tuple[int, int], sample: np.ndarray | None) -> list[np.ndarray]:
@@ -122,9 +142,20 @@ def _image_batches(size: tuple[int, int], sample: np.ndarray | None) -> list[np.
     noise = np.random.default_rng(0).integers(0, 256, (2, height, width, 3), "uint8")
     batches = [noise, np.full((1, height + 9, width // 2 + 1, 3), (200, 120, 40), "uint8")]
     if sample is not None and sample.dtype == np.uint8 and sample.shape[1:3] == size:
-        sample = sample.reshape(*sample.shape[:3], -1)
-        batches.append(np.broadcast_to(sample, (*sample.shape[:3], 3)).copy())
+        batches.append(_as_rgb(sample, serving.PIXEL_RANGE))
     return batches
+
+
+def _as_rgb(images: np.ndarray, value_range: tuple[float, float]) -> np.ndarray:
+    if images.ndim < 3 or images.shape[3:] not in ((), (1,), (3,)):
+        raise InputError(f"`sample` must hold grey or RGB images, not arrays of shape {images.shape[1:]}.")
+    if images.dtype != np.uint8:
+        black, white = value_range
+        levels = np.rint((images - black) * (255 / (white - black)))
+        if not (levels.min() >= 0 and 1 < levels.max() <= 255):
+            raise InputError(f"The sample's pixels are not {black:g} to {white:g}. Give them so, or as uint8.")
+        images = levels.astype("uint8")
+    return np.broadcast_to(images.reshape(*images.shape[:3], -1), (*images.shape[:3], 3)).copy()
 
 
 def _array_batches(inputs: keras.KerasTensor, sample: np.ndarray | None) -> list[np.ndarray]:

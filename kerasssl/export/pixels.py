@@ -20,8 +20,8 @@ def resize(images: Any, size: tuple[int, int]) -> Any:
 
 
 def to_grey(images: Any) -> Any:
-    """`Image.convert("L")`: ITU-R 601 luma, in Pillow's 16-bit fractions."""
-    return _to_levels(ops.matmul(images, np.array([[19595], [38470], [7471]], "float32") / 65536))
+    """`Image.convert("L")`: ITU-R 601 luma, in Pillow's 16-bit fractions. It has no channel axis."""
+    return _to_levels(ops.matmul(images, np.array([[19595], [38470], [7471]], "float32") / 65536)[..., 0])
 
 
 def _bicubic_weights(line: Any, length: int) -> Any:

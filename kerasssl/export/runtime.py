@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,29 @@ import onnxruntime
 
 from kerasssl.errors import InputError
 
+BATCH_VALUES = 2 * 224 * 224 * 3
 
-def open_session(path: str | os.PathLike[str]) -> onnxruntime.InferenceSession:
+
+def open_session(model: str | os.PathLike[str] | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave the cores to image decoding
-    return onnxruntime.InferenceSession(os.fspath(path), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(os.fspath(model), options, providers=["CPUExecutionProvider"])
+
+
+def batches_of(inputs: np.ndarray, values: int | None = None) -> list[np.ndarray]:
+    """Batches that stay in a core's cache. An input counts as that many `values`, by default its own."""
+    length = max(1, BATCH_VALUES // (values or inputs[0].size))
+    return [inputs[start : start + length] for start in range(0, len(inputs), length)]
+
+
+def run_batches(
+    session: onnxruntime.InferenceSession, outputs: Sequence[str], inputs: np.ndarray, values: int | None = None
+) -> dict[str, np.ndarray]:
+    """Run a model of one input. A batch for each core is faster than all cores on one batch."""
+    name = session.get_inputs()[0].name
+    with ThreadPoolExecutor(os.cpu_count()) as streams:
+        results = streams.map(lambda batch: session.run(outputs, {name: batch}), batches_of(inputs, values))
+        return dict(zip(outputs, map(np.concatenate, zip(*results, strict=True)), strict=True))
 
 
 class OnnxClassifier:
@@ -44,10 +64,7 @@ class OnnxClassifier:
         """The N×C probabilities of uint8 RGB `images`, N×H×W×3."""
         if images.dtype != np.uint8 or images.ndim != 4 or images.shape[-1] != 3:
             raise InputError(f"Images must be uint8, N×H×W×3, not {images.dtype} of shape {images.shape}.")
-        # Batches of about eight photos run as fast as larger ones, and bound the memory.
-        step = max(1, 8 * 224 * 224 // (self.image_size[0] * self.image_size[1]))
-        parts = [
-            self._session.run(["probabilities"], {"image": images[start : start + step]})[0]
-            for start in range(0, len(images), step)
-        ]
-        return np.concatenate([np.empty((0, len(self.class_names)), "float32"), *parts])
+        if not len(images):
+            return np.empty((0, len(self.class_names)), "float32")
+        values = 3 * max(np.prod(self.image_size), np.prod(images.shape[1:3]))
+        return run_batches(self._session, ["probabilities"], images, values)["probabilities"]

@@ -1,7 +1,8 @@
 """What every pretrained backbone offers: pixels in, one feature vector out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import keras
 import numpy as np
@@ -67,18 +68,29 @@ class Backbone:
         return self.join([part._embed(images) for part in self.parts])
 
     def _embed(self, images: np.ndarray) -> np.ndarray:
-        length = int(np.clip(BATCH_PIXELS // np.prod(self.image_size), *BATCH_IMAGES))
-        features = np.empty((len(images), self.width), "float32")
-        for start in range(0, len(images), length):
-            batch = np.asarray(images[start : start + length], "float32")
-            # One batch shape is traced once, and makes an image's features independent of its company.
-            full = np.pad(batch, [(0, length - len(batch)), (0, 0), (0, 0), (0, 0)])
-            features[start : start + length] = self._frozen.predict_on_batch(full)[: len(batch)]
-        return features
+        return in_batches(self._frozen.predict_on_batch, images, self.width, self._batch_length)
+
+    @property
+    def _batch_length(self) -> int:
+        return int(np.clip(BATCH_PIXELS // np.prod(self.image_size), *BATCH_IMAGES))
 
     @cached_property
     def _frozen(self) -> keras.Model:
         return self.build(self.precision)
+
+
+def in_batches(
+    predict: Callable[[np.ndarray], Any], images: np.ndarray, width: int, length: int, mapping: Callable[..., Any] = map
+) -> np.ndarray:
+    """Features, from batches of that length. `mapping` may run several at once."""
+
+    def features(start: int) -> np.ndarray:
+        batch = np.asarray(images[start : start + length], "float32")
+        # One batch shape is traced once, and makes an image's features independent of its company.
+        full = np.pad(batch, [(0, length - len(batch)), (0, 0), (0, 0), (0, 0)])
+        return np.asarray(predict(full), "float32")[: len(batch)]
+
+    return np.concatenate([np.empty((0, width), "float32"), *mapping(features, range(0, len(images), length))])
 
 
 class Joined(Backbone):

@@ -18,20 +18,20 @@ def rebuilt_tokens(source: Any, images: Any) -> list[Any]:
     Returns the tokens after each block, N×T×D, the last ones normalised: class token, registers, then patches.
     Layer scales become constants, and dropout is left out.
     """
-    tokens = _embed(source.embeddings, images)
+    tokens = first_tokens(source.embeddings, images)
     _, length, width = tokens.shape
     rows, stages = ops.reshape(tokens, (-1, width)), []
     for block in source.encoder.layers:
-        attended = _attend(block.attention.attention, _normalize(block.norm1, rows), length)
+        attended = _attend(block.attention.attention, rebuilt_norm(block.norm1, rows), length)
         rows = rows + _scale(block.layer_scale1, attended)
-        hidden = _project(block.mlp.fc1, _normalize(block.norm2, rows), "gelu")
+        hidden = _project(block.mlp.fc1, rebuilt_norm(block.norm2, rows), "gelu")
         rows = rows + _scale(block.layer_scale2, _project(block.mlp.fc2, hidden))
         stages.append(rows)
-    stages[-1] = _normalize(source.layernorm, rows)
+    stages[-1] = rebuilt_norm(source.layernorm, rows)
     return [ops.reshape(stage, (-1, length, width)) for stage in stages]
 
 
-def _embed(source: Any, images: Any) -> Any:
+def first_tokens(source: Any, images: Any) -> Any:
     """One layer makes every token: the class token and registers are the biases of blank patches put in front."""
     side, width, registers = source.patch_size, source.hidden_dim, source.num_register_tokens
     down, across = images.shape[1] // side, images.shape[2] // side
@@ -60,12 +60,17 @@ def _attend(source: Any, rows: Any, length: int) -> Any:
 
 
 def _project(source: Any, rows: Any, activation: str | None = None) -> Any:
+    kernel, bias = kernel_and_bias(source)
+    return _apply(layers.Dense(bias.size, activation, kernel_initializer="zeros"), rows, [kernel, bias])
+
+
+def kernel_and_bias(source: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of a dense layer or of an attention's einsum, as a matrix and a vector."""
     kernel, bias = source.get_weights()
-    layer = layers.Dense(bias.size, activation, kernel_initializer="zeros")
-    return _apply(layer, rows, [kernel.reshape(-1, bias.size), bias.ravel()])
+    return kernel.reshape(-1, bias.size), bias.ravel()
 
 
-def _normalize(source: Any, rows: Any) -> Any:
+def rebuilt_norm(source: Any, rows: Any) -> Any:
     return _apply(layers.LayerNormalization(epsilon=source.epsilon), rows, source.get_weights())
 
 

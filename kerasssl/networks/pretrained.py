@@ -1,6 +1,8 @@
 """Pretrained backbones, loaded through keras-hub: pixels in, one feature vector out."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +13,15 @@ from keras import ops
 from kerasssl.core.precision import dtype_policy
 from kerasssl.errors import InputError
 from kerasssl.hardware import cpu_has_bfloat16
-from kerasssl.networks.backbone import Backbone, Joined
+from kerasssl.networks.backbone import Backbone, Joined, in_batches
 from kerasssl.networks.dinov2 import rebuilt_tokens
 from kerasssl.networks.names import parts_of
 from kerasssl.networks.presets import Preset, find_preset
 from kerasssl.networks.saved import saved_backbone
+from kerasssl.networks.stand_ins import stand_in_photos
 from kerasssl.networks.views import Views
 
+INT8_WIDTHS: tuple[int, ...] = ()  # of the DINOv2s whose accuracy in int8 has been measured
 FEATURES_VERSION = 1  # part of the cache key: raise it when the same weights would give other features
 
 
@@ -56,7 +60,7 @@ class HubBackbone(Backbone):
     def __init__(self, preset: Preset, image_size: tuple[int, int]) -> None:
         self.preset = preset
         self.image_size, self.width = image_size, preset.width
-        self.precision = _fastest_precision()
+        self.precision = _fastest_precision(preset)
 
     @cached_property
     def key(self) -> str:
@@ -64,13 +68,15 @@ class HubBackbone(Backbone):
         return f"{self.preset.family}-{self.preset.digest()[:16]}-{height}x{width}-{self.precision}-v{FEATURES_VERSION}"
 
     def build(self, precision: str) -> keras.Model:
-        with dtype_policy("float32"):
-            pixels = keras.Input((*self.image_size, 3))
-            images = keras.layers.Rescaling(self.preset.scale, self.preset.offset)(pixels)
+        pixels = keras.Input((*self.image_size, 3), dtype="float32")
+        images = self._normalized(pixels)
         # DINOv2 is rebuilt from a float32 original; the others run as keras-hub makes them.
         source = self._load("float32" if self.preset.family == "dinov2" else precision)
         with dtype_policy(precision):
             return keras.Model(pixels, self._features(source, images))
+
+    def _normalized(self, pixels: Any) -> Any:
+        return keras.layers.Rescaling(self.preset.scale, self.preset.offset, dtype="float32")(pixels)
 
     def _features(self, source: Any, images: Any) -> Any:
         """A ViT's class token, or the mean of a ResNet's last feature map."""
@@ -127,9 +133,32 @@ class DetailedDinov2(HubBackbone):
         return Views(tuple(self.preset.width * tokens for tokens in (1, 1, 1, 3, 3)), mixtures)
 
     def _features(self, source: Any, images: Any) -> Any:
-        stages = rebuilt_tokens(source, images)
-        blocks = (len(stages), len(stages) // 2, 2 * len(stages) // 3)
-        return ops.concatenate([part for n in blocks for part in _summaries(stages[n - 1], source)], axis=-1)
+        return _details(rebuilt_tokens(source, images), source)
+
+    def _embed(self, images: np.ndarray) -> np.ndarray:
+        if self.precision != "int8":
+            return super()._embed(images)
+        # A core that has a small batch to itself keeps it in its cache, and waits for no other.
+        with ThreadPoolExecutor() as streams:
+            return in_batches(self._in_int8, images, self.width, self._batch_length // 2, streams.map)
+
+    @cached_property
+    def _in_int8(self) -> Callable[[np.ndarray], Any]:
+        import tensorflow as tf
+
+        from kerasssl.networks.int8_dinov2 import int8_tokens
+
+        source, sample = self._load("float32"), self._normalized(stand_in_photos(self.image_size, 8))
+        with dtype_policy("float32"):
+            pixels = keras.Input((*self.image_size, 3))
+            model = keras.Model(pixels, _details(int8_tokens(source, self._normalized(pixels), sample), source))
+        batch = tf.TensorSpec((self._batch_length // 2, *self.image_size, 3))
+        return tf.function(model, autograph=False).get_concrete_function(batch)
+
+
+def _details(stages: list[Any], source: Any) -> Any:
+    blocks = (len(stages), len(stages) // 2, 2 * len(stages) // 3)
+    return ops.concatenate([part for n in blocks for part in _summaries(stages[n - 1], source)], axis=-1)
 
 
 def _summaries(tokens: Any, source: Any) -> list[Any]:
@@ -139,10 +168,12 @@ def _summaries(tokens: Any, source: Any) -> list[Any]:
     return [tokens[:, 0], ops.mean(patches, axis=1), ops.std(patches, axis=1)]
 
 
-def _fastest_precision() -> str:
+def _fastest_precision(preset: Preset) -> str:
     """bfloat16 pays only where TensorFlow's oneDNN kernels run it on a CPU that has the instructions."""
     if keras.backend.backend() != "tensorflow" or os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "0":
         return "float32"
     import tensorflow as tf
 
-    return "mixed_bfloat16" if cpu_has_bfloat16() and not tf.config.get_visible_devices("GPU") else "float32"
+    if not cpu_has_bfloat16() or tf.config.get_visible_devices("GPU"):
+        return "float32"
+    return "int8" if preset.family == "dinov2" and preset.width in INT8_WIDTHS else "mixed_bfloat16"

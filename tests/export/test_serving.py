@@ -31,7 +31,7 @@ def test_resizing_is_pillows_width_then_height(height, width, new_height, new_wi
 
 def test_grey_is_pillows():
     image = noise(50, 50, 3)
-    grey = ops.convert_to_numpy(pixels.to_grey(image.astype("float32")))[..., 0]
+    grey = ops.convert_to_numpy(pixels.to_grey(image.astype("float32")))
     np.testing.assert_array_equal(grey, Image.fromarray(image).convert("L"))
 
 

@@ -118,7 +118,7 @@ def test_the_key_follows_weights_size_and_precision_but_not_the_place(tmp_path, 
     shutil.copytree(tmp_path / "a", tmp_path / "copy")
     keys = [load_backbone(tmp_path / "a").key, load_backbone(tmp_path / "b").key, load_backbone(tmp_path / "a", 8).key]
     assert load_backbone(tmp_path / "copy").key == keys[0]
-    monkeypatch.setattr(pretrained, "_fastest_precision", lambda: "mixed_float16")
+    monkeypatch.setattr(pretrained, "_fastest_precision", lambda preset: "mixed_float16")
     assert len({*keys, load_backbone(tmp_path / "a").key}) == 4
 
 
