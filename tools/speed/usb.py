@@ -1,0 +1,75 @@
+"""USB's FixMatch (semilearn 0.3.2) on a CPU. Only the peers' environment imports this.
+
+Its data sets, loaders, loop, step, optimizer and average are its own. What needs CUDA is left out: moving each batch,
+and the hooks that time, log, evaluate and save.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from unittest.mock import MagicMock
+
+import numpy as np
+import torch
+from torchvision import transforms
+
+sys.modules["aim"] = sys.modules["semilearn.datasets.audio_datasets"] = MagicMock()  # unused, with heavy needs
+
+from semilearn import BasicDataset, get_config  # noqa: E402
+from semilearn.algorithms.fixmatch import FixMatch  # noqa: E402
+from semilearn.core import hooks  # noqa: E402
+from semilearn.datasets.augmentation import RandAugment  # noqa: E402
+from semilearn.nets.wrn import wrn_28_2  # noqa: E402
+
+__all__ = ["OnCpu", "RandAugment", "wrn_28_2"]
+LEFT_OUT = (hooks.TimerHook, hooks.LoggingHook, hooks.EvaluationHook, hooks.CheckpointHook)
+
+
+class OnCpu(FixMatch):
+    """FixMatch on arrays with -1 for unlabeled, with the views of USB's CIFAR recipe.
+
+    Args:
+        bfloat16: Whether to compute in bfloat16, channels last.
+        operations: How many RandAugment operations a strong view has.
+        settings: USB's own.
+    """
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, network: Callable, bfloat16: bool, operations: int, **settings: Any
+    ) -> None:
+        self.x, self.y, self.operations = x, y.astype("int64"), operations
+        self.layout = torch.channels_last if bfloat16 else torch.contiguous_format
+        config = get_config(settings)
+        config.distributed = False
+        super().__init__(config, lambda **given: network(**given).to(memory_format=self.layout))
+        self.amp_cm = partial(torch.autocast, "cpu", torch.bfloat16, enabled=bfloat16)
+
+    def set_dataset(self) -> dict[str, Any]:
+        side, grey = self.x.shape[1], self.x.ndim == 3
+        moves = [transforms.RandomCrop(side, side // 8, padding_mode="reflect"), transforms.RandomHorizontalFlip()]
+        tensors = [transforms.ToTensor(), transforms.Normalize(0.5, 0.5)]
+        strong = [RandAugment(self.operations, 5)]
+        if grey:  # its Cutout takes only RGB
+            strong = [lambda image: image.convert("RGB"), *strong, lambda image: image.convert("L")]
+        views = transforms.Compose([*moves, *tensors]), transforms.Compose([*moves, *strong, *tensors])
+
+        def dataset(rows: Any, unlabeled: bool) -> BasicDataset:
+            return BasicDataset("fixmatch", self.x[rows], self.y[rows], self.num_classes, views[0], unlabeled, views[1])
+
+        labeled = dataset(self.y >= 0, False)
+        return {"train_lb": labeled, "train_ulb": dataset(slice(None), True), "eval": labeled, "test": None}
+
+    def register_hook(self, hook: hooks.Hook, *args: Any) -> None:
+        if not isinstance(hook, LEFT_OUT):
+            super().register_hook(hook, *args)
+
+    def process_batch(self, **batch: torch.Tensor) -> dict[str, torch.Tensor]:
+        images = {key: batch[key].contiguous(memory_format=self.layout) for key in ("x_lb", "x_ulb_w", "x_ulb_s")}
+        return images | {"y_lb": batch["y_lb"]}
+
+    def train_and_call(self, after_step: Callable[[], None]) -> None:
+        hook = hooks.Hook()
+        hook.after_train_step = lambda _: after_step()
+        self.register_hook(hook, None, "LOWEST")
+        self.train()
