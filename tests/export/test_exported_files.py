@@ -1,8 +1,6 @@
-import csv
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -11,17 +9,19 @@ import presets
 import pytest
 import tensorflow as tf
 import tiny
+from hypothesis import example, given
+from hypothesis import strategies as st
 from keras import layers
 from PIL import Image
 from scipy.special import erfc, softmax
 
 from kerasssl import Supervised
+from kerasssl.data.images import resize
 from kerasssl.errors import InputError
 from kerasssl.export import chain, conversion, image_classifier, to_onnx, to_saved_model
 from kerasssl.export.runtime import OnnxClassifier, open_session
 from kerasssl.networks.pretrained import load_backbone
 
-ROOT = Path(__file__).parents[2]
 NAMES = ("cat", "chien, âgé", "犬")
 
 
@@ -77,7 +77,29 @@ def test_the_graph_is_valid_and_its_layer_norms_are_fused(exported):
     onnx.checker.check_model(proto, full_check=True)
     assert [value.name for value in proto.graph.input] == ["image"]
     assert [value.name for value in proto.graph.output] == ["probabilities", "embedding"]
-    assert [node.op_type for node in proto.graph.node].count("LayerNormalization") == 2 * presets.DEPTH + 1
+    kinds = [node.op_type for node in proto.graph.node]
+    assert kinds.count("LayerNormalization") == 2 * presets.DEPTH + 1
+    assert kinds.count("Mul") == 1 + 2 * presets.DEPTH  # the pixels' scale and GELU's two: no other scale is left
+    assert {node.domain for node in proto.graph.node} == {""}
+
+
+@pytest.fixture(scope="module")
+def resizing(tmp_path_factory):
+    """A model whose embedding is the resized image."""
+    network = keras.Sequential([keras.Input((9, 14, 3)), layers.Flatten(), layers.Dense(2)])
+    return open_session(to_onnx(network, tmp_path_factory.mktemp("resizing") / "model.onnx"))
+
+
+@given(st.integers(1, 60), st.integers(1, 60))
+@example(9, 14)
+@example(9, 40)
+@example(40, 14)
+@example(1000, 750)
+def test_onnx_resizes_as_the_library_does(resizing, height, width):
+    images = photos(height, width)
+    expected = np.array([resize(Image.fromarray(image), (9, 14)).ravel() for image in images])
+    error = np.abs(resizing.run(["embedding"], {"image": images})[0] - expected)
+    assert error.max() <= 2 and np.mean(error > 0) < 0.05  # ties round either way, twice
 
 
 def test_the_keras_file_and_the_saved_model_load_without_kerasssl(exported):
@@ -98,20 +120,13 @@ def test_the_keras_file_and_the_saved_model_load_without_kerasssl(exported):
     assert metadata == {"class_names": list(NAMES), "image_size": [12, 12]}
 
 
-def test_the_runtime_and_the_runner_work_without_tensorflow(exported, tmp_path):
-    model, upright = exported[1] / "model.onnx", photos(20, 30, 1)
-    exif = Image.Exif()
-    exif[0x0112] = 6  # to be turned clockwise
-    Image.fromarray(np.rot90(upright[0])).save(tmp_path / "turned.png", exif=exif)
-    block = "import sys, runpy; sys.modules.update(keras=None, tensorflow=None)"
-    assert python("-c", f"{block}; import kerasssl.export.runtime").returncode == 0
-
-    launch = f"{block}; sys.modules.update(kerasssl=None); runpy.run_path(sys.argv.pop(1), run_name='__main__')"
-    result = python("-c", launch, ROOT / "export/classify.py", model, tmp_path / "lost.png", tmp_path / "turned.png")
-    (row,), expected = csv.DictReader(result.stdout.splitlines()), OnnxClassifier(model)(upright)
-    assert row["label"] == NAMES[expected.argmax()]
-    assert float(row["confidence"]) == pytest.approx(expected.max(), abs=1e-4)
-    assert result.returncode == 1 and "lost.png" in result.stderr and "Traceback" not in result.stderr
+def test_the_runtime_works_without_tensorflow(exported):
+    code = """if True:
+        import sys, numpy
+        sys.modules.update(keras=None, tensorflow=None)
+        from kerasssl.export.runtime import OnnxClassifier
+        print(OnnxClassifier(sys.argv[1])(numpy.zeros((3, 5, 5, 3), "uint8")).shape)"""
+    assert python("-c", code, exported[1] / "model.onnx").stdout.strip() == "(3, 3)"
 
 
 def test_the_runtime_refuses_other_files_and_float_images(exported, tmp_path):

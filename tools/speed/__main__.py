@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .race import Bench
 
-ROWS = ("fixmatch", "accuracy", "simclr", "rand_augment", "commands", "steps")
+ROWS = ("fixmatch", "accuracy", "simclr", "rand_augment", "embedding", "exported", "commands", "steps")
 
 
 def main() -> None:
