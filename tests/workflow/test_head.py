@@ -14,6 +14,7 @@ from kerasssl.workflow.head.choosing import most_useful
 from kerasssl.workflow.head.held_out import HeldOut, hold_out
 from kerasssl.workflow.head.linear import Linear
 from kerasssl.workflow.head.self_training import balanced_softmax
+from kerasssl.workflow.head.without_labels import evenness, fitting_factor
 
 
 def few_labels(truth, per_class, seed=0):
@@ -201,6 +202,27 @@ def test_calibration_recovers_a_known_temperature():
     truth = (2.5 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     assert HeldOut(truth, truth, scores).calibration(prior=1)[0] == pytest.approx(2.5, rel=0.1)
     assert HeldOut(truth[:0], truth[:0], scores[:0]).calibration(prior=0.7)[0] == pytest.approx(0.7)
+
+
+def test_sizes_count_as_equal_despite_one_confused_pair_but_not_with_few_classes():
+    confused = [309, 285, 181, 390, 300, 296, 311, 302, 290, 315]
+    assert evenness(np.array([[300] * 10, confused])).min() > 5
+    assert evenness(np.array([1000, 1000, 100])) < 2 and evenness(np.geomspace(500, 25, 10)) < -5
+
+
+@given(st.floats(0.03, 0.2), st.integers(0, 100))
+def test_mean_doubt_is_about_twice_the_disagreement(disagreement, seed):
+    scores = 6 * np.random.default_rng(seed).normal(size=(2000, 5))
+    doubt = 1 - softmax(fitting_factor(scores, disagreement) * scores, axis=1).max(axis=1).mean()
+    assert doubt == pytest.approx(0.01 + 2 * disagreement, abs=0.005)
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0.15, 0.95, 1), (0.45, 0.3, 0.8)])
+def test_with_one_label_a_class_confidence_falls_when_the_views_disagree(noise, least, most):
+    (first, truth), (second, _) = (blobs([100] * 4, noise, seed=seed) for seed in (0, 1))
+    x, views = np.hstack([first, second]), Views((32, 32), {"both": (0.5, 0.5), "first": (1, 0), "second": (0, 1)})
+    head = fit_head(x, few_labels(truth, 1), views=views)
+    assert least < softmax(logits(head.model, x), axis=1).max(axis=1).mean() < most
 
 
 def test_slowly_drifting_frames_are_thinned_and_not_all_merged():

@@ -13,6 +13,7 @@ from kerasssl.workflow.head.held_out import HeldOut
 from kerasssl.workflow.head.survey import ALIKE, LABELS_ALIKE, Survey
 
 MANY_FOREIGN = 0.05  # of the rows; fewer do no harm, and are as likely rare kinds of a known class
+CLEARLY = 2  # times harder to reach; with few labels, a twentieth of a clean pool is often just a little harder
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def fit_head(features: Rows, y: np.ndarray, seed: int = 0, views: Views | None =
     repeats = (originals != np.arange(len(originals))) & (whole.y == UNLABELED)  # they crowd out real neighbours
     distinct = whole.without(repeats)
     foreign = distinct.foreign()
-    survey = distinct.without(foreign) if foreign.mean() > MANY_FOREIGN else distinct
+    survey = distinct.without(foreign) if distinct.foreign(CLEARLY).mean() > MANY_FOREIGN else distinct
     result, tried = voting.with_pool(survey)
     head = replace(
         head, tried=head.tried | {True: tried}, points=(distinct.rows, distinct.graph.settled(distinct.graph.points))

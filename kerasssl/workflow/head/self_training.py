@@ -8,7 +8,7 @@ from kerasssl.data.pool import UNLABELED
 from kerasssl.workflow.head.linear import Linear
 from kerasssl.workflow.head.neighbourhood import Neighbourhood
 
-ROUNDS = 12
+ROUNDS = 16
 RIDGE = 3e-4
 LABEL_WEIGHT = 0.25  # of all labeled rows together, relative to the number of rows
 SHARPNESS = 8.0  # logits for each unit of the regression's output, whose targets are probabilities

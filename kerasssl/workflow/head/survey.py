@@ -62,8 +62,8 @@ class Survey:
     def repeats(self, alike: float) -> np.ndarray:
         return self.originals(alike) != np.arange(len(self.y))
 
-    def foreign(self) -> np.ndarray:
-        """Which unlabeled rows are harder to reach from the labels than the labeled rows are from each other."""
+    def foreign(self, times: float = 1) -> np.ndarray:
+        """Which unlabeled rows are `times` harder to reach from the labels than labeled rows are from each other."""
         labeled = self.y != UNLABELED
         reach = self.graph.reach(np.flatnonzero(labeled))
-        return ~labeled & (reach < np.quantile(reach[labeled], FOREIGN_LABELS, method="lower"))
+        return ~labeled & (times * reach < np.quantile(reach[labeled], FOREIGN_LABELS, method="lower"))

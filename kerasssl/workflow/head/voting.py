@@ -15,17 +15,18 @@ from kerasssl.workflow.head.neighbourhood import Neighbourhood
 from kerasssl.workflow.head.self_training import BALANCES, SHARPNESS, SelfTrainer
 from kerasssl.workflow.head.space import Mixture
 from kerasssl.workflow.head.survey import Survey
+from kerasssl.workflow.head.without_labels import evenness, fitting_factor
 
 # The logarithm of a candidate's vote is the sum of these, each times what it names.
 LIKELIHOOD = 0.3  # of the held-out labels
-LEAKS = -25.0  # the mean logarithm of the share of a class's edges that lead to other classes, in all graphs
-BALANCE = 4.0  # forcing sizes cuts more edges even where it is right
+LEAKS = -20.0  # the mean logarithm of the share of a class's edges that lead to other classes, in all graphs
+BALANCE, MOST_BALANCE = 2.0, 14.0  # forcing sizes cuts more edges even where it is right; `evenness` is added
 FIRST_MIXTURE = 1.0
 FIRST_VIEW = 4.0  # its share in the mixture; all that labels alone have to go by, beside their likelihood
 
 LABEL_WORTH = 5  # unlabeled rows, in the blend of self-training with logistic regression
 EVENING = 0.4  # of the logarithm of a class's size, taken off its logit
-SURE_ODDS = 30  # of self-training's clearest cases, unless held-out labels say otherwise
+SURE_ODDS = 30  # of self-training's clearest cases, where nothing else is known
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,16 @@ def on_labels(survey: Survey) -> tuple[Candidate, list[Candidate]]:
 
     candidates = [_tried(survey, m, [m.name], partial(fit, m))[0] for m in survey.space.mixtures]
     first_views = np.array([shares[0] for shares in survey.space.views.mixtures.values()])
-    return _vote(candidates, FIRST_VIEW * first_views, prior=1.0, trust=1.0)
+    result, voters = _vote(candidates, FIRST_VIEW * first_views, prior=1.0, trust=1.0)
+    return _calibrated(result, prior=1.0), voters
 
 
 def with_pool(survey: Survey) -> tuple[Candidate, list[Candidate]]:
     """Self-training on each mixture and at each balance: the vote's result, and the candidates.
 
     Class sizes are unknown. A run that assumes them too equal, or reads the wrong features, has to draw borders
-    through clusters, which cuts more of the graphs and costs it its vote.
+    through clusters, which cuts more of the graphs and costs it its vote. Merging two classes cuts less,
+    so equal sizes get more credit when the runs that hardly pull find most classes equal too.
     """
     mixtures = survey.space.mixtures
     graphs = [survey.graph, *(Neighbourhood(mixture.points, survey.seed) for mixture in mixtures[1:])]
@@ -64,18 +67,32 @@ def with_pool(survey: Survey) -> tuple[Candidate, list[Candidate]]:
         supervised = share * logistic_regression(mixture.points, y)
         return [_evened(supervised + (1 - share) * linear, mixture.points) for linear in trainer.fit(y)]
 
-    candidates, merits = [], []
+    candidates = []
     for mixture, graph in track(list(zip(mixtures, graphs, strict=True)), "Self-training"):
         names = [f"{mixture.name}, sizes pulled {balance:.0%} towards equal" for balance in BALANCES]
         trainer = SelfTrainer(mixture.points, graph, survey.space.first_view)
-        for balance, candidate in zip(
-            BALANCES, _tried(survey, mixture, names, partial(fit, mixture, trainer)), strict=True
-        ):
-            classes = candidate.linear(survey.space.rows).argmax(axis=1)
-            leaks = np.log([each.leaks(classes, survey.y.max() + 1) for each in graphs]).mean()
-            candidates.append(candidate)
-            merits.append(LEAKS * leaks + BALANCE * balance + FIRST_MIXTURE * (mixture is mixtures[0]))
-    return _vote(candidates, np.array(merits), prior=np.log(SURE_ODDS * survey.y.max()) / SHARPNESS, trust=LIKELIHOOD)
+        candidates += _tried(survey, mixture, names, partial(fit, mixture, trainer))
+
+    guesses = np.array([each.linear(survey.space.rows).argmax(axis=1) for each in candidates])
+    prior = np.log(SURE_ODDS * survey.y.max()) / SHARPNESS
+    result, voters = _vote(candidates, _merits(guesses, graphs, survey.y.max() + 1), prior, trust=LIKELIHOOD)
+    if len(mixtures) > 1 and (unlabeled := survey.y == UNLABELED).any():
+        logits = result.linear(survey.space.rows)[unlabeled]
+        differing = np.mean(guesses[:, unlabeled] != logits.argmax(axis=1), axis=1).reshape(len(mixtures), -1)
+        by_balance = np.reshape([voter.share for voter in voters], differing.shape).sum(axis=0)
+        prior = fitting_factor(logits, differing.mean(axis=0) @ by_balance)
+    return _calibrated(result, prior), voters
+
+
+def _merits(guesses: np.ndarray, graphs: Sequence[Neighbourhood], classes: int) -> np.ndarray:
+    """From each candidate's class for each row. Candidates go by mixture, and then by balance."""
+    shape = (len(graphs), len(BALANCES))
+    leaks = np.reshape([np.log([graph.leaks(each, classes) for graph in graphs]).mean() for each in guesses], shape)
+    sizes = np.reshape([np.bincount(each, minlength=classes) for each in guesses], (*shape, classes))
+    pull = np.clip(BALANCE + np.median(evenness(sizes[:, np.less(BALANCES, 0.5)])), 0, MOST_BALANCE)
+    merits = LEAKS * leaks + pull * np.array(BALANCES)
+    merits[0] += FIRST_MIXTURE
+    return merits.ravel()
 
 
 def _evened(linear: Linear, x: np.ndarray) -> Linear:
@@ -94,12 +111,15 @@ def _tried(
 def _vote(
     candidates: Sequence[Candidate], merits: np.ndarray, prior: float, trust: float
 ) -> tuple[Candidate, list[Candidate]]:
-    """The calibrated mean of the candidates' logits, which is linear again, and each candidate with its share."""
+    """The mean of the candidates' logits, which is linear again, and each candidate with its share."""
     shares = softmax(merits + trust * np.array([each.held_out.calibration(prior)[1] for each in candidates]))
     voters = [replace(each, share=float(share)) for each, share in zip(candidates, shares, strict=True)]
     first, *others = (voter.share * voter.linear for voter in voters)
     held_out = replace(voters[0].held_out, logits=np.tensordot(shares, [voter.held_out.logits for voter in voters], 1))
-    factor, _ = held_out.calibration(prior)
-    return Candidate(
-        "the vote", factor * sum(others, first), replace(held_out, logits=factor * held_out.logits)
-    ), voters
+    return Candidate("the vote", sum(others, first), held_out), voters
+
+
+def _calibrated(candidate: Candidate, prior: float) -> Candidate:
+    factor, _ = candidate.held_out.calibration(prior)
+    held_out = replace(candidate.held_out, logits=factor * candidate.held_out.logits)
+    return replace(candidate, linear=factor * candidate.linear, held_out=held_out)
