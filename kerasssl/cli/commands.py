@@ -12,6 +12,7 @@ from typer import Argument, Option
 from kerasssl import registry
 from kerasssl.cli import output, zoo
 from kerasssl.cli.compare import compare
+from kerasssl.cli.export import export
 from kerasssl.cli.zoo import AsJson
 from kerasssl.data.tables import UNSURE
 from kerasssl.networks.names import FROM_SCRATCH
@@ -20,7 +21,6 @@ from kerasssl.workflow import pretrain as pretraining
 from kerasssl.workflow import suggest as suggesting
 from kerasssl.workflow import train as training
 from kerasssl.workflow.demo import run_demo
-from kerasssl.workflow.deploy import Format, export_run
 from kerasssl.workflow.settings import (
     DEFAULT_BACKBONE,
     DEFAULT_NETWORK,
@@ -154,17 +154,6 @@ def evaluate(model: Model, labeled: Annotated[Path, Argument(help=LABELED)], as_
 
 
 @app.command()
-def export(
-    run: Annotated[Path, Argument(help="A run folder.")],
-    out: Annotated[Path, Option(help="The file or folder to write.")],
-    format: Annotated[Format, Option(case_sensitive=False, help="The deployment format.")] = Format.ONNX,
-) -> None:
-    """Write a run's model for deployment, and check it against Keras."""
-    export_run(run, format, out)
-    print(f"Wrote {out}; its outputs match Keras.")
-
-
-@app.command()
 def methods(as_json: AsJson = False) -> None:
     """List the methods."""
     columns = ("name", "family", "takes", "inputs", "paper")
@@ -175,6 +164,7 @@ def methods(as_json: AsJson = False) -> None:
         output.show_table([columns, *(list(row.values()) for row in rows)])
 
 
+app.command()(export)
 app.command()(compare)
 app.add_typer(zoo.app, name="zoo")
 

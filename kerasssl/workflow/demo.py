@@ -24,7 +24,6 @@ STEPS = 800
 def run_demo(out: Path) -> dict[str, Any] | None:
     """Train a small convnet with the pool, and the same network on the labels alone for as many steps."""
     folder = cache_folder() / f"digits-{LABELS_PER_CLASS}-{TEST_IMAGES}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             with writing(folder) as scratch:

@@ -5,7 +5,7 @@ from pathlib import Path
 from kerasssl.data.cache import digests_of
 from kerasssl.data.listing import Labels, class_names, with_pool
 from kerasssl.data.photos import copies, select, tell, without_copies
-from kerasssl.data.tables import write_table
+from kerasssl.data.tables import write_labels
 from kerasssl.errors import InputError
 from kerasssl.networks.names import FROM_SCRATCH
 from kerasssl.workflow import runs
@@ -65,7 +65,7 @@ def suggest(
     asked = [i for i, file in enumerate(examples.files) if file in listed]
     files = [examples.files[i] for i in most_useful(examples.x, examples.y, count, network.views, seed, asked)]
     if out:
-        write_table(out, ("file", "label"), (listed | dict.fromkeys(files, "")).items())
+        write_labels(out, listed | dict.fromkeys(files, ""))
     return files
 
 

@@ -73,6 +73,7 @@ def _from_npz(path: Path, needs_test: bool) -> Dataset:
 
 def _from_folders(path: Path, options: Options) -> Dataset:
     from kerasssl.data.cache import digests_of
+    from kerasssl.data.likeness import twins
     from kerasssl.data.photos import from_folder
 
     train = from_folder(path, image_size=options.image_size if options.from_scratch else None)
@@ -81,6 +82,9 @@ def _from_folders(path: Path, options: Options) -> Dataset:
     data = _joined(train, test and test.with_classes(train.class_names))
     digests = digests_of(data.files)
     kept = sorted({digests[file]: n for n, file in enumerate(data.files)}.values())  # the test set's copy is the last
+    pool, named = Pool(data.x, data.y, files=data.files), {file: file for file in data.files}
+    saved_again = {twin.first for twin in twins(pool, named, digests) if twin.exact}
+    kept = [n for n in kept if data.files[n] not in saved_again]
     if copies := len(data.files) - len(kept):
         say(f"{copies:,} picture(s) are copies of others, and are left out.")
     files = tuple(data.files[n] for n in kept)
@@ -110,8 +114,6 @@ def _joined(train: Pool, test: Pool | None) -> Dataset:
     x, y = np.concatenate([pool.x[:] for pool in pools]), np.concatenate([pool.y for pool in pools])
     if (y == UNLABELED).any():
         raise InputError("Every example needs a label: compare hides labels by itself.")
-    if x.dtype.kind == "f" and not np.isfinite(x).all():
-        raise InputError("The examples hold NaN or infinity; fill in or drop such values.")
     classes, y = np.unique(y, return_inverse=True)
     names = tuple(train.class_names[n] if train.class_names else str(n) for n in classes)
     return Dataset(x, y, np.arange(len(y)) >= len(train), names, tuple(file for pool in pools for file in pool.files))
