@@ -16,8 +16,7 @@ from PIL import Image
 CLASSES, LABELS_PER_CLASS, SIDE = 10, 4, 32
 WAYS = {
     "scratch": "--backbone convnet --steps 300",
-    "head": "--backbone {scratch}",  # the default head on that run's small encoder, which embeds the whole pool
-    "sampled": "--minutes 1",  # the default head on DINOv2-small, which embeds as much as it can in the time
+    "head": "--image-size 14 --minutes 600",  # the default path, on so few pixels that all of the pool is embedded
 }
 
 
@@ -46,7 +45,6 @@ def measure(arguments: list[str], folder: Path) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("counts", type=int, nargs="+")
-    parser.add_argument("--offline", action="store_true", help="leave out the way that downloads DINOv2")
     args = parser.parse_args()
     counts = sorted(args.counts)
     first: dict[str, float] = {}
@@ -55,8 +53,7 @@ def main() -> None:
         write_images(folder / "labeled", 0, CLASSES * LABELS_PER_CLASS, labeled=True)
         for written, count in zip([0, *counts], counts, strict=False):
             write_images(folder / "pool", written, count)
-            for way in [way for way in WAYS if way != "sampled" or not args.offline]:
-                options = WAYS[way].format(scratch=f"scratch-{counts[0]}")
+            for way, options in WAYS.items():
                 seconds, peak = measure(f"train labeled --unlabeled pool --out {way}-{count} {options}".split(), folder)
                 ratio = seconds / first.setdefault(way, seconds)
                 print(f"{way}, {count:,} images: {seconds:.0f} CPU-s ({ratio:.1f}×), peak {peak:.2f} GB", flush=True)
