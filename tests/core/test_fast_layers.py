@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tiny
+from hypothesis import given
+from hypothesis import strategies as st
 from keras import layers
 
 import kerasssl
 from kerasssl import hardware
 from kerasssl.core import backend
-from kerasssl.core.backend import fast_layers, feature_maps
+from kerasssl.core.backend import fast_layers, feature_maps, winograd
 from kerasssl.core.backend.feature_maps import FeatureMap
 
 needs_bfloat16 = pytest.mark.skipif(not hardware.cpu_has_bfloat16(), reason="this CPU does not multiply bfloat16")
@@ -93,6 +95,34 @@ def test_a_gradient_by_a_feature_map_or_in_float32_is_the_true_one(at_any_size):
     (rounded, exact), expected = gradients(), backend.input_gradient(second, first(x))
     np.testing.assert_allclose(exact, expected, atol=1e-5)
     assert 1e-4 < np.abs(rounded - expected).max() < 0.05
+
+
+def convolution_gradients(convolve, x, kernel, by_outputs):
+    with tf.GradientTape() as tape:
+        tape.watch([x, kernel])
+        outputs = convolve(x, kernel)
+    return [np.float32(gradient) for gradient in tape.gradient(outputs, [x, kernel], by_outputs)]
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 3))
+def test_winograds_gradients_are_the_convolutions(height, width, groups):
+    shapes = (groups, height, width, 2, 3), (3, 3, 1, 3, 4), (groups, height, width, 2, 4)
+    x, kernel, by_outputs = (tf.random.stateless_normal(shape, (0, n)) for n, shape in enumerate(shapes))
+    expected = convolution_gradients(lambda *both: tf.nn.conv3d(*both, [1] * 5, "SAME"), x, kernel, by_outputs)
+    for found, exact in zip(winograd.gradients(x, kernel, by_outputs), expected, strict=True):
+        np.testing.assert_allclose(found, exact, atol=1e-3)
+
+
+@needs_bfloat16
+@pytest.mark.parametrize("size", [(4, 4), (7, 8)])
+def test_in_bfloat16_they_are_off_by_two_percent(size):
+    shapes = (96, *size, 128), (3, 3, 128, 136), (96, *size, 136)
+    tensors = [tf.random.stateless_normal(shape, (0, n)) for n, shape in enumerate(shapes)]
+    expected = convolution_gradients(lambda *both: tf.nn.conv2d(*both, 1, "SAME"), *tensors)
+    rounded = (tf.cast(tensor, "bfloat16") for tensor in tensors)
+    found = convolution_gradients(lambda x, kernel: FeatureMap(x).convolved(kernel, (1, 1), "SAME").plain, *rounded)
+    for gradient, exact in zip(found, expected, strict=True):
+        assert 0.005 < np.linalg.norm(gradient - exact) / np.linalg.norm(exact) < 0.025
 
 
 @pytest.mark.parametrize("lanes", [1, 2, 3, 6])

@@ -88,7 +88,7 @@ def _convolution(layer: layers.Conv2D, inputs: Tensor) -> Tensor | None:
     plain = layer.groups == 1 and set(layer.dilation_rate) == {1}
     if not (plain and (features := _map_of(layer, inputs, dear and inputs.shape[-1] >= FEWEST_CHANNELS))):
         return None
-    features = features.convolved(ops.cast(layer.kernel, "bfloat16"), layer.strides, layer.padding.upper())
+    features = features.convolved(ops.cast(layer.kernel, "bfloat16"), tuple(layer.strides), layer.padding.upper())
     if layer.use_bias:
         features = features.holding(tf.nn.bias_add(features.values, ops.cast(layer.bias, "bfloat16")))
     outputs = _carrying(layer, features)

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from kerasssl.core.backend import winograd
 from kerasssl.core.backend.xla import compiled
 from kerasssl.core.types import Tensor
 
@@ -51,8 +52,17 @@ class FeatureMap:
         lanes = max(n for n in range(1, MOST_LANES + 1) if count % n == 0)
         if width > WIDEST_INTERLEAVED * strides[1] or lanes < FEWEST_LANES:
             return FeatureMap(tf.nn.conv2d(self.plain, kernel, strides, padding))
+
+        def convolve(volumes: Tensor, kernel: Tensor) -> Tensor:
+            return tf.nn.conv3d(volumes, tf.expand_dims(kernel, 2), (1, *strides, 1, 1), padding)
+
+        @tf.custom_gradient
+        def with_fewer_products(volumes: Tensor, kernel: Tensor) -> tuple[Tensor, Any]:
+            return convolve(volumes, kernel), lambda gradient: winograd.gradients(volumes, kernel, gradient)
+
+        fewer = strides == (1, 1) and padding == "SAME" and winograd.pays_off((height, width), kernel.shape)
         volumes = tf.reshape(self.in_lanes(lanes).values, (-1, height, width, lanes, channels))
-        outputs = tf.nn.conv3d(volumes, tf.expand_dims(kernel, 2), (1, *strides, 1, 1), padding)
+        outputs = (with_fewer_products if fewer else convolve)(volumes, kernel)
         return FeatureMap(tf.reshape(outputs, (*outputs.shape[:2], -1, outputs.shape[-1])), lanes)
 
     def rectified(self, slope: float) -> "FeatureMap":
