@@ -52,6 +52,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--batch-size", type=int)
     parser.add_argument("--policy", default="float32", help="a Keras dtype policy")
+    parser.add_argument("--auto-bfloat16", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     return parser.parse_args()
 
@@ -67,7 +68,7 @@ def main() -> None:
     for seed in args.seeds:
         keras.utils.set_random_seed(seed)
         model = getattr(kerasssl, args.method)(NETWORKS[args.network](shape, classes), **settings)
-        model.compile()
+        model.compile(auto_bfloat16=args.auto_bfloat16)
         y, start = kerasssl.data.keep_labels(labels, args.labels_per_class, seed), time.perf_counter()
         model.fit(x, y, args.batch_size, EPOCHS, verbose=0, steps_per_epoch=args.steps // EPOCHS)
         seconds = time.perf_counter() - start

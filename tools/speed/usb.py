@@ -12,6 +12,7 @@ from unittest.mock import MagicMock
 
 import numpy as np
 import torch
+from torch import nn
 from torchvision import transforms
 
 sys.modules["aim"] = sys.modules["semilearn.datasets.audio_datasets"] = MagicMock()  # unused, with heavy needs
@@ -22,23 +23,23 @@ from semilearn.core import hooks  # noqa: E402
 from semilearn.datasets.augmentation import RandAugment  # noqa: E402
 from semilearn.nets.wrn import wrn_28_2  # noqa: E402
 
-__all__ = ["OnCpu", "RandAugment", "wrn_28_2"]
+__all__ = ["CentredConvnet", "OnCpu", "RandAugment", "wrn_28_2"]
 LEFT_OUT = (hooks.TimerHook, hooks.LoggingHook, hooks.EvaluationHook, hooks.CheckpointHook)
 
 
 class OnCpu(FixMatch):
-    """FixMatch on arrays with -1 for unlabeled, with the views of USB's CIFAR recipe.
+    """FixMatch on arrays with -1 for unlabeled. Its strong view has two operations, as ours has.
 
     Args:
         bfloat16: Whether to compute in bfloat16, channels last.
-        operations: How many RandAugment operations a strong view has.
+        moves: The transforms of the weak view.
         settings: USB's own.
     """
 
     def __init__(
-        self, x: np.ndarray, y: np.ndarray, network: Callable, bfloat16: bool, operations: int, **settings: Any
+        self, x: np.ndarray, y: np.ndarray, network: Callable, bfloat16: bool, moves: list[Any], **settings: Any
     ) -> None:
-        self.x, self.y, self.operations = x, y.astype("int64"), operations
+        self.x, self.y, self.moves = x, y.astype("int64"), moves
         self.layout = torch.channels_last if bfloat16 else torch.contiguous_format
         config = get_config(settings)
         config.distributed = False
@@ -46,13 +47,10 @@ class OnCpu(FixMatch):
         self.amp_cm = partial(torch.autocast, "cpu", torch.bfloat16, enabled=bfloat16)
 
     def set_dataset(self) -> dict[str, Any]:
-        side, grey = self.x.shape[1], self.x.ndim == 3
-        moves = [transforms.RandomCrop(side, side // 8, padding_mode="reflect"), transforms.RandomHorizontalFlip()]
-        tensors = [transforms.ToTensor(), transforms.Normalize(0.5, 0.5)]
-        strong = [RandAugment(self.operations, 5)]
-        if grey:  # its Cutout takes only RGB
+        tensors, strong = [transforms.ToTensor(), transforms.Normalize(0.5, 0.5)], [RandAugment(2, 5)]
+        if self.x.ndim == 3:  # its Cutout takes only RGB
             strong = [lambda image: image.convert("RGB"), *strong, lambda image: image.convert("L")]
-        views = transforms.Compose([*moves, *tensors]), transforms.Compose([*moves, *strong, *tensors])
+        views = transforms.Compose([*self.moves, *tensors]), transforms.Compose([*self.moves, *strong, *tensors])
 
         def dataset(rows: Any, unlabeled: bool) -> BasicDataset:
             return BasicDataset("fixmatch", self.x[rows], self.y[rows], self.num_classes, views[0], unlabeled, views[1])
@@ -73,3 +71,29 @@ class OnCpu(FixMatch):
         hook.after_train_step = lambda _: after_step()
         self.register_hook(hook, None, "LOWEST")
         self.train()
+
+
+class CentredConvnet(nn.Module):
+    """`kerasssl.networks.convnet((28, 28), classes, centred=True)`, with the same kind of first weights."""
+
+    def __init__(self, num_classes: int, **_: Any) -> None:
+        super().__init__()
+
+        def block(linear: nn.Module, norm: nn.Module) -> list[nn.Module]:
+            nn.init.kaiming_normal_(linear.weight)
+            return [linear, norm, nn.ReLU(inplace=True)]
+
+        self.features = nn.Sequential(
+            *block(nn.Conv2d(1, 16, 5, stride=2, padding=2, bias=False), nn.BatchNorm2d(16)),
+            *block(nn.Conv2d(16, 32, 3, padding=1, bias=False), nn.BatchNorm2d(32)),
+            nn.MaxPool2d(2),
+            *block(nn.Conv2d(32, 64, 3, padding=1, bias=False), nn.BatchNorm2d(64)),
+            nn.Flatten(),
+            *block(nn.Linear(7 * 7 * 64, 128, bias=False), nn.BatchNorm1d(128)),
+        )
+        self.classifier = nn.Linear(128, num_classes)
+        nn.init.xavier_uniform_(self.classifier.weight)
+
+    def forward(self, x: torch.Tensor) -> dict[str, torch.Tensor]:
+        features = self.features(x)
+        return {"logits": self.classifier(features), "feat": features}
