@@ -71,7 +71,8 @@ def read_pool(recipe: Mapping[str, Any], data: Path, backbone: Backbone | None =
         pool = pool if backbone else replace(pool, x=pool.x[:])
     else:
         arrays = np.load(data / f"{recipe['data']}.npz")
-        x, truth, names = arrays["x_train"], arrays["y_train"], arrays["class_names"]
+        first, names = slice(recipe.get("first_examples")), arrays["class_names"]
+        x, truth = arrays["x_train"][first], arrays["y_train"][first]
         pool = kerasssl.data.from_arrays(x.reshape(*x.shape[:3], -1))
     labels = keep_labels(truth, recipe["labels_per_class"], recipe["seed"])
     return replace(pool, y=labels, class_names=tuple(map(str, names)))

@@ -169,7 +169,7 @@ class Workshop:
             title=f"Training {entry.name}",
         )
         fitted.predictor.save(folder / "network.keras")
-        if entry.family == "generative":
+        if entry.family == "generative" and hasattr(fitted.method, "decoder"):
             generator_of(fitted.method).save(folder / "generator.keras")
         facts = {"setup": fitted.setup, "cpu_seconds": round(time.process_time() - start), "versions": VERSIONS}
         (folder / "facts.json").write_text(json.dumps(facts))
