@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+import processes
 import pytest
 import tensorflow as tf
 import tiny
@@ -148,3 +149,32 @@ def test_bfloat16_needs_the_instructions_and_leave_to_use_them(flags, environmen
     monkeypatch.setattr(hardware, "_CPU_INFO", tmp_path / "cpuinfo")
     monkeypatch.setattr(hardware.os, "environ", environment)
     assert hardware.cpu_has_bfloat16.__wrapped__() == expected
+
+
+IN_A_SET_UP = """
+import sys, tensorflow as tf
+if sys.argv[1] == "replicas":
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+else:
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+import keras, numpy as np, kerasssl
+from kerasssl.core.backend import feature_maps
+feature_maps.FEWEST_COMPILED = 2**18
+y = np.arange(256) % 2
+x = np.uint8(np.random.default_rng(0).uniform(0, 100, (256, 32, 32, 3)) + 150 * np.eye(3)[y, None, None])
+with strategy.scope():
+    keras.utils.set_random_seed(0)
+    model = kerasssl.Supervised(kerasssl.networks.convnet((32, 32, 3), 2))
+    model.compile(steps_per_execution=2)
+losses = model.fit(x, y, 128, epochs=2, steps_per_epoch=6, verbose=0).history["supervised_loss"]
+assert losses[1] < 0.7 * losses[0], losses
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("set_up", "workers"), [("replicas", 1), ("workers", 2)])
+def test_compiled_views_and_fast_layers_train_on_several_devices(set_up, workers):
+    """The contract's networks and images are too small to reach either."""
+    processes.finish(processes.start("-c", IN_A_SET_UP, set_up, workers=workers))

@@ -65,13 +65,15 @@ def _call(layer: keras.Layer, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
 
 
 def _map_of(layer: keras.Layer, x: Tensor, begin: bool = False) -> FeatureMap | None:
-    """The map that rides on `x`, if the layer may use it. With `begin`, one is made where there is none."""
+    """The map that rides on `x`, if the layer may use it. With `begin`, float32 features start one."""
     if layer.compute_dtype not in _NARROWED.get() or getattr(layer, "data_format", "channels_last") != "channels_last":
         return None
     if hasattr(x, "_feature_map"):
         return x._feature_map
     fits = isinstance(x, tf.Tensor) and x.shape.rank == 4 and x.shape.is_fully_defined()
-    return FeatureMap(tf.cast(x, "bfloat16")) if fits and (begin or x.dtype == "bfloat16") else None
+    if fits and (x.dtype == "bfloat16" or (begin and x.shape[-1] >= FEWEST_CHANNELS)):
+        return FeatureMap(tf.cast(x, "bfloat16"))
+    return None
 
 
 def _carrying(layer: keras.Layer, features: FeatureMap) -> Tensor:
@@ -81,18 +83,15 @@ def _carrying(layer: keras.Layer, features: FeatureMap) -> Tensor:
 
 
 def _convolution(layer: layers.Conv2D, inputs: Tensor) -> Tensor | None:
-    products = (
-        math.prod(size or 0 for size in inputs.shape[:3]) * math.prod(layer.kernel.shape) // math.prod(layer.strides)
-    )
-    dear = products * tf.distribute.get_strategy().num_replicas_in_sync >= FEWEST_PRODUCTS
+    pixels = math.prod(size or 0 for size in inputs.shape[:3]) * tf.distribute.get_strategy().num_replicas_in_sync
+    dear = pixels // math.prod(layer.strides) * math.prod(layer.kernel.shape) >= FEWEST_PRODUCTS
     plain = layer.groups == 1 and set(layer.dilation_rate) == {1}
-    if not (plain and (features := _map_of(layer, inputs, dear and inputs.shape[-1] >= FEWEST_CHANNELS))):
+    if not (plain and (features := _map_of(layer, inputs, begin=dear))):
         return None
     features = features.convolved(ops.cast(layer.kernel, "bfloat16"), tuple(layer.strides), layer.padding.upper())
     if layer.use_bias:
         features = features.holding(tf.nn.bias_add(features.values, ops.cast(layer.bias, "bfloat16")))
-    outputs = _carrying(layer, features)
-    return _activation(layer, outputs)
+    return _activation(layer, _carrying(layer, features))
 
 
 def _activation(layer: keras.Layer, inputs: Tensor) -> Tensor:
@@ -113,13 +112,13 @@ def _rectified(layer: keras.Layer, inputs: Tensor, slope: float) -> Tensor | Non
 def _add(layer: layers.Add, inputs: Sequence[Tensor]) -> Tensor | None:
     if len(inputs) != 2 or inputs[0].shape != inputs[1].shape or not any(_map_of(layer, x) for x in inputs):
         return None
-    if any(getattr(x, "_keras_mask", None) is not None for x in inputs):
+    first, second = (_map_of(layer, x, begin=True) for x in inputs)
+    if not (first and second) or any(hasattr(x, "_keras_mask") for x in inputs):
         return None
-    maps = sorted(filter(None, (_map_of(layer, x, begin=True) for x in inputs)), key=lambda each: -each.lanes)
-    return _carrying(layer, maps[0].plus(maps[1]))
+    return _carrying(layer, first.plus(second) if first.lanes > 1 else second.plus(first))
 
 
-def _in_any_type(layer: keras.Layer, inputs: Tensor) -> Tensor | None:
+def _in_plain_layout(layer: keras.Layer, inputs: Tensor) -> Tensor | None:
     features = _map_of(layer, inputs)
     return features and _carrying(layer, FeatureMap(type(layer).call(layer, features.plain)))
 
@@ -156,7 +155,7 @@ _CALLS: dict[type, Callable[..., Tensor | None]] = {
     layers.BatchNormalization: _batch_norm,
     layers.Conv2D: _convolution,
     layers.LeakyReLU: _relu,
-    layers.MaxPooling2D: _in_any_type,
+    layers.MaxPooling2D: _in_plain_layout,
     layers.ReLU: _relu,
-    layers.ZeroPadding2D: _in_any_type,
+    layers.ZeroPadding2D: _in_plain_layout,
 }

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from kerasssl.core.backend.fast_layers import fast_layers, narrowing
 from kerasssl.core.backend.xla import fusing as fusing
+from kerasssl.core.backend.xla import on_cpu
 from kerasssl.core.copies import is_mixed, layers_of
 from kerasssl.core.types import Batch, Logs, Tensor
 from kerasssl.data.batches import Batches
@@ -108,7 +109,7 @@ class Model(keras.Model):
 
     def _narrowed_types(self) -> tuple[str, ...]:
         """Which layers use oneDNN's bfloat16 kernels. Whoever sets 16 bits has chosen the type of each layer."""
-        if not cpu_has_bfloat16() or tf.config.get_visible_devices("GPU") or self.jit_compile or self.run_eagerly:
+        if not (on_cpu() and cpu_has_bfloat16()) or self.jit_compile or self.run_eagerly:
             return ()
         return ("float32",) if self.auto_bfloat16 and not is_mixed(self) else ("bfloat16",)
 

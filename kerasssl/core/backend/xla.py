@@ -14,7 +14,12 @@ FEWEST_FUSED = 2**16  # values; on fewer, compiling takes longer than a short ru
 
 def fusing(data: Tensor) -> Callable[..., Any]:
     """A way to call `function(*tensors, **settings)`, for a pure function that goes over as much as `data`."""
-    return compiled if math.prod(size or 1 for size in data.shape) >= FEWEST_FUSED else _plain
+    return compiled if math.prod(size or 1 for size in data.shape) >= FEWEST_FUSED and on_cpu() else _plain
+
+
+def on_cpu() -> bool:
+    """On a GPU, `jit_compile` decides for the whole step."""
+    return not tf.config.get_visible_devices("GPU")
 
 
 def compiled(function: Callable[..., Any], *tensors: Tensor, **settings: Any) -> Any:
