@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 import reference as ref
+from hypothesis import given
+from hypothesis import strategies as st
 
 import kerasssl
+from kerasssl.methods.consistency.flexmatch import _CountedClasses
 
 
 @pytest.mark.parametrize("warmup", [True, False])
@@ -22,3 +25,11 @@ def test_three_steps_follow_algorithm_1(warmup):
         np.testing.assert_array_equal(model.latest.rows, latest)
         rates.append(mask.mean())
     assert rates[0] == 1 and (warmup or rates[-1] < 1)
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 4), st.integers(-1, 2)), min_size=1, max_size=6), max_size=4))
+def test_the_counts_follow_the_table_even_if_a_batch_repeats_an_example(writes):
+    table = _CountedClasses(size=5, classes=3)
+    for index, classes in (np.int32(pairs).T for pairs in writes):
+        table.write(index, classes)
+    np.testing.assert_array_equal(table.counts, [np.sum(np.array(table.rows) == n) for n in range(3)])
