@@ -92,8 +92,8 @@ def usb(lap: Lap, data: str, seconds: float) -> None:
 
 
 def run(bench: Bench, side: Side) -> dict[str, Any]:
-    with bench.started(side) as (turn, _):
-        return turn.facts | {"peak": turn.peak}
+    turn = bench.once(side)
+    return turn.facts | {"peak": turn.peak}
 
 
 def measure(bench: Bench) -> None:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +73,16 @@ class Bench:
                 line += verdict(median(ratios), side.target)
             print(line, *(f" {name}: {fact}" for name, fact in turns[-1].facts.items()), flush=True)
         return timed
+
+    def once(self, side: Side) -> Turn:
+        """Run a side up to its first lap."""
+        with self.started(side) as (turn, _):
+            return turn
+
+    def at_once(self, sides: Sequence[Side]) -> list[Turn]:
+        """`once` for all sides at the same time, where they need not have the machine to themselves."""
+        with ThreadPoolExecutor(len(sides)) as threads:
+            return list(threads.map(self.once, sides))
 
     @contextmanager
     def started(self, side: Side) -> Iterator[tuple[Turn, Callable[[], Turn]]]:
