@@ -9,11 +9,12 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 from keras import layers
+from scipy import stats
 
 import kerasssl
 from kerasssl import hardware
 from kerasssl.core import backend
-from kerasssl.core.backend import fast_layers, feature_maps, winograd
+from kerasssl.core.backend import fast_layers, feature_maps, winograd, xla
 from kerasssl.core.backend.feature_maps import FeatureMap
 
 needs_bfloat16 = pytest.mark.skipif(not hardware.cpu_has_bfloat16(), reason="this CPU does not multiply bfloat16")
@@ -124,6 +125,13 @@ def test_in_bfloat16_they_are_off_by_two_percent(size):
     found = convolution_gradients(lambda x, kernel: FeatureMap(x).convolved(kernel, (1, 1), "SAME").plain, *rounded)
     for gradient, exact in zip(found, expected, strict=True):
         assert 0.005 < np.linalg.norm(gradient - exact) / np.linalg.norm(exact) < 0.025
+
+
+def test_much_noise_at_once_is_normal_and_finite():
+    noise = np.array(backend.normal_like(tf.zeros((4, xla.FEWEST_FUSED)), keras.random.SeedGenerator(0)))
+    assert stats.kstest(noise.ravel(), "norm").statistic < 0.004
+    ends = xla.compiled(xla._normal_quantiles, tf.constant([0, 1 - 2**-23]))
+    np.testing.assert_allclose(ends, stats.norm.ppf([2**-24, 1 - 2**-24]), rtol=0.01)
 
 
 @pytest.mark.parametrize("lanes", [1, 2, 3, 6])

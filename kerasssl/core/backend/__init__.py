@@ -18,7 +18,7 @@ else:
 Model = native.Model
 all_sum, replica, replicas = native.all_sum, native.replica, native.replicas
 gradients, input_gradient = native.gradients, native.input_gradient
-fusing, in_float32 = native.fusing, native.in_float32
+fusing, in_float32, normal_like = native.fusing, native.in_float32, native.normal_like
 call_in_training, inference, write_rows = native.call_in_training, native.inference, native.write_rows
 
 

@@ -67,6 +67,10 @@ def fusing(data: Tensor) -> Callable[..., Any]:
     return operator.call  # the whole step is compiled
 
 
+def normal_like(x: Tensor, seed: keras.random.SeedGenerator) -> Tensor:
+    return keras.random.normal(x.shape, dtype="float32", seed=seed)
+
+
 def in_float32() -> AbstractContextManager:
     return nullcontext()
 

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from kerasssl.core.backend.fast_layers import fast_layers, narrowing
 from kerasssl.core.backend.xla import fusing as fusing
+from kerasssl.core.backend.xla import normal_like as normal_like
 from kerasssl.core.backend.xla import on_cpu
 from kerasssl.core.copies import is_mixed, layers_of
 from kerasssl.core.types import Batch, Logs, Tensor

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import keras
 from keras import ops
 
-from kerasssl.core import schedules
+from kerasssl.core import backend, schedules
 from kerasssl.core.chain import Chain
 from kerasssl.core.copies import unchanged
 from kerasssl.core.method import Method
@@ -84,7 +84,7 @@ class Ladder(Method):
         """The logits, and z at each level from the input up."""
 
         def corrupted(z: Tensor, noise: float) -> Tensor:
-            return z if clean else z + noise * keras.random.normal(ops.shape(z), dtype="float32", seed=self.noise)
+            return z if clean else z + noise * backend.normal_like(z, self.noise)
 
         low, high = self.spec.value_range
         found = [Normalised(corrupted((x - low) / (high - low), self.input_noise))]

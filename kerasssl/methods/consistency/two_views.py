@@ -3,10 +3,7 @@
 import math
 from typing import Literal
 
-import keras
-from keras import ops
-
-from kerasssl.core import schedules
+from kerasssl.core import backend, schedules
 from kerasssl.core.method import Method
 from kerasssl.core.settings import Fraction
 from kerasssl.core.types import Batch, Tensor
@@ -50,4 +47,4 @@ class TwoViews(Method):
         if self.spec.kind == "tokens" or not self.input_noise:
             return x
         deviation = self.input_noise * self.spec.radius / math.sqrt(math.prod(self.spec.shape))
-        return x + deviation * keras.random.normal(ops.shape(x), dtype="float32", seed=self.noise)
+        return x + deviation * backend.normal_like(x, self.noise)

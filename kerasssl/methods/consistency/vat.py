@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import keras
-from keras import ops
 
 from kerasssl.core import backend, losses, schedules
 from kerasssl.core.copies import is_mixed
@@ -69,7 +68,7 @@ class VAT(Method):
         def divergence(step: Tensor) -> Tensor:
             return losses.kl_divergence(clean, self.probe(x + step, network, repeatable=True))
 
-        direction = losses.unit_length(keras.random.normal(ops.shape(x), dtype="float32", seed=self.noise))
+        direction = losses.unit_length(backend.normal_like(x, self.noise))
         for _ in range(self.iterations):
             direction = losses.unit_length(backend.input_gradient(divergence, self.xi * self.spec.radius * direction))
         return clean, direction
