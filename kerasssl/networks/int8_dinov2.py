@@ -1,7 +1,8 @@
 """A frozen DINOv2 for CPUs with AVX512-BF16: its dense layers multiply in int8, and its attention in bfloat16.
 
 Each token is rounded on a scale of its own, so nothing is clipped and no image affects another. The residual stream
-stays in float32. XLA compiles one block, which serves them all, and fuses the rounding into the steps beside it.
+stays in float32. The first block is all bfloat16: in int8 it spoils pictures with plain backgrounds. XLA compiles one
+block for all the others, and fuses the rounding into the steps beside it.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,19 +29,26 @@ class Rounded(NamedTuple):
     bias: tf.Tensor
 
 
+class Halved(NamedTuple):
+    """A dense layer whose `kernel` is bfloat16."""
+
+    kernel: tf.Tensor
+    bias: tf.Tensor
+
+
 def int8_tokens(source: Any, images: Any, sample: np.ndarray) -> list[Any]:
     """As `dinov2.rebuilt_tokens`. The normalised images of `sample` show which channels are large."""
     tokens = first_tokens(source.embeddings, images)
     seen, stages = keras.Model(images, tokens)(sample), []
     for block in source.encoder.layers:
         heads, epsilon = block.attention.attention.num_heads, block.norm1.epsilon
-        seen, weights = _calibrated(seen, block, heads, epsilon)
+        seen, weights = _calibrated(seen, block, _rounded if stages else _halved, heads, epsilon)
         stages.append(tokens := _Block(weights, heads, epsilon)(tokens))
     return [*stages[:-1], rebuilt_norm(source.layernorm, tokens)]
 
 
 class _Block(keras.Layer):
-    def __init__(self, weights: Sequence[Rounded], heads: int, epsilon: float) -> None:
+    def __init__(self, weights: Sequence[Rounded | Halved], heads: int, epsilon: float) -> None:
         super().__init__(dtype="float32")
         self.run = lambda tokens: _compiled(tokens, weights, _project, heads, epsilon)
 
@@ -74,7 +82,9 @@ def _block(tokens: Any, weights: Sequence[Any], project: Callable[[Any, Any], An
 _compiled = tf.function(_block, jit_compile=True, autograph=False)
 
 
-def _project(rows: tf.Tensor, dense: Rounded) -> tf.Tensor:
+def _project(rows: tf.Tensor, dense: Rounded | Halved) -> tf.Tensor:
+    if isinstance(dense, Halved):
+        return tf.matmul(tf.cast(rows, "bfloat16"), dense.kernel, output_type=tf.float32) + dense.bias
     rows = (rows - dense.centre) * dense.gain
     low, high = tf.reduce_min(rows, axis=1, keepdims=True), tf.reduce_max(rows, axis=1, keepdims=True)
     middle, step = (high + low) / 2, (high - low) / (2 * LEVELS) + 1e-30
@@ -82,15 +92,21 @@ def _project(rows: tf.Tensor, dense: Rounded) -> tf.Tensor:
     return (tf.cast(product, "float32") * step + middle * dense.column_sums) * dense.step + dense.bias
 
 
-def _calibrated(tokens: tf.Tensor, block: Any, heads: int, epsilon: float) -> tuple[tf.Tensor, list[Rounded]]:
-    """Pass `tokens` through the block in floats, and round each dense layer to suit what it reads."""
+def _calibrated(
+    tokens: tf.Tensor, block: Any, convert: Callable[..., Any], heads: int, epsilon: float
+) -> tuple[Any, Any]:
+    """Pass `tokens` through the block in floats, and `convert` each dense layer to suit the rows that it reads."""
     weights = []
 
     def project(rows: tf.Tensor, dense: tuple[np.ndarray, np.ndarray]) -> tf.Tensor:
-        weights.append(_rounded(*dense, rows.numpy()))
+        weights.append(convert(*dense, rows.numpy()))
         return tf.matmul(rows, dense[0]) + dense[1]
 
     return _block(tokens, _folded(block), project, heads, epsilon), weights
+
+
+def _halved(kernel: np.ndarray, bias: np.ndarray, rows: np.ndarray) -> Halved:
+    return Halved(tf.cast(kernel, "bfloat16"), tf.constant(bias))
 
 
 def _rounded(kernel: np.ndarray, bias: np.ndarray, rows: np.ndarray) -> Rounded:

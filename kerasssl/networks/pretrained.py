@@ -169,11 +169,11 @@ def _summaries(tokens: Any, source: Any) -> list[Any]:
 
 
 def _fastest_precision(preset: Preset) -> str:
-    """bfloat16 pays only where TensorFlow's oneDNN kernels run it on a CPU that has the instructions."""
-    if keras.backend.backend() != "tensorflow" or os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "0":
+    """Fewer bits pay only under TensorFlow, on a CPU that has the instructions."""
+    if keras.backend.backend() != "tensorflow" or not cpu_has_bfloat16():
         return "float32"
     import tensorflow as tf
 
-    if not cpu_has_bfloat16() or tf.config.get_visible_devices("GPU"):
+    if tf.config.get_visible_devices("GPU"):
         return "float32"
     return "int8" if preset.family == "dinov2" and preset.width in INT8_WIDTHS else "mixed_bfloat16"

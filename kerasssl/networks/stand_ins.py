@@ -14,4 +14,9 @@ def stand_in_photos(size: Size, count: int) -> np.ndarray:
         photo = photos[number % len(photos)]
         top, left = (number * np.array([0.755, 0.57]) % 1 * (photo.shape[:2] - side)).astype(int)  # evenly spread
         crops.append(resize(Image.fromarray(photo[top : top + side, left : left + side]), size))
-    return np.stack(crops)
+    images = np.stack(crops)
+    height, width = (slice(side // 4, side - side // 4) for side in size)
+    for first, level in ((2, 0), (5, 255)):  # a product or a scan stands on plain black or white
+        images[first::8] = level
+        images[first::8, height, width] = np.stack(crops)[first::8, height, width]
+    return images
