@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import processes
 import pytest
 import tiny
@@ -12,8 +13,8 @@ from kerasssl.registry import ALL
 ROOT = Path(__file__).parent.parent
 
 
-def run_snippets(page):
-    names = {"__name__": "manual"}
+def run_snippets(page, **given):
+    names = {"__name__": "manual"} | given
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL):
         exec(code, names)
     return names
@@ -26,8 +27,23 @@ def test_the_methods_page_lists_every_method_with_its_paper():
         assert name == "Supervised" or all(part in rows[name] for part in re.split(", (?:arXiv:)?", entry.paper))
 
 
-def test_the_method_on_the_architecture_page_trains():
-    method = run_snippets("docs/architecture.md")["AlignedMatch"](tiny.network(), temperature=0.3)
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("*/README.md")]:
+        for path, anchor in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / (path or page.name)
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], page.name
+
+
+def test_the_default_head_fits_features_of_the_users_own():
+    x, y = tiny.pool()
+    head = run_snippets("docs/head.md", features=(features := x.reshape(len(x), -1)), y=y)["head"]
+    assert np.argmax(head.model(features), axis=1).tolist() == [0, 1, 2] * 8
+
+
+def test_the_example_of_a_new_method_trains():
+    method = run_snippets("docs/new-method.md")["AlignedMatch"](tiny.network(), temperature=0.3)
     assert min(tiny.fit(method).history.history["unlabeled_loss"]) > 0
 
 
