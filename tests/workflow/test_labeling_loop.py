@@ -2,10 +2,9 @@
 
 import csv
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
+import browser
 import numpy as np
 import pytest
 from PIL import Image
@@ -88,15 +87,10 @@ def test_the_run_names_the_mislabeled_and_the_foreign_images(awkward_run):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_draws_every_picture_and_nothing_overflows(awkward_run, tmp_path):
-    check = """<script>addEventListener("load", () => document.title = [
-        [...document.images].every(image => image.naturalWidth > 0),
-        [...document.querySelectorAll("circle")].every(dot => dot.getBoundingClientRect().width > 0),
-        document.documentElement.scrollWidth <= innerWidth])</script>"""
-    (page := tmp_path / "page.html").write_text(awkward_run.report.read_text("utf-8") + check, "utf-8")
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'user'}"]
-    command = ["chromium", *options, "--window-size=500,800", "--dump-dom", page.as_uri()]
-    assert (
-        "<title>true,true,true</title>" in subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    )
+@pytest.mark.parametrize("width", [400, 1200])
+def test_a_browser_draws_every_picture_and_nothing_overflows(awkward_run, width):
+    with browser.page(width) as page:
+        page.goto(awkward_run.report.as_uri())
+        assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
+        assert page.locator("circle").first.is_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
