@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, urlsplit
 
 import requests
 
@@ -86,7 +86,7 @@ class Remote:
     def _get(self, name: str, most: int, advance: Advance | None = None) -> bytes:
         """A file, of which little more than `most` bytes are read."""
         url, content = self.url._replace(path=f"{self.url.path}/{name}").geturl(), bytearray()
-        headers, hooks = _hub_headers() if self.on_hub else {}, {"response": self._refuse_downgrade}
+        headers, hooks = _hub_headers() if self.on_hub else {}, {"response": self._check_redirect}
         try:
             with requests.get(url, headers=headers, hooks=hooks, stream=True, timeout=TIMEOUTS) as response:
                 self._check_status(name, response.status_code)
@@ -96,7 +96,9 @@ class Remote:
                         advance(len(chunk))
                     if len(content) > most:
                         break
-        except requests.RequestException as error:
+        except InputError:
+            raise
+        except (requests.RequestException, ValueError) as error:  # the second for a redirect to no address
             reason = type(error).__name__
             raise Unreachable(f"Cannot download {name} of {self.name} ({reason}). Nothing was kept.") from error
         return bytes(content)
@@ -108,10 +110,11 @@ class Remote:
             hint = " A private entry needs `hf auth login`." if self.on_hub else ""
             raise InputError(f"There is no {name} at {self.name} (HTTP {status}).{hint}")
 
-    def _refuse_downgrade(self, response: requests.Response, **_: object) -> None:
-        target = urljoin(response.url, response.headers["location"]) if response.is_redirect else response.url
-        if self.url.scheme == "https" and urlsplit(target).scheme != "https":
-            raise InputError(f"{self.name} redirects to an address that is not https://.")
+    def _check_redirect(self, response: requests.Response, **_: object) -> None:
+        if response.is_redirect:
+            response.close()  # or its body would be read, however long
+            if self.url.scheme == "https" and urlsplit(response.headers["location"]).scheme not in ("https", ""):
+                raise InputError(f"{self.name} redirects to an address that is not https://.")
 
 
 def is_on_hub(address: str) -> bool:

@@ -59,8 +59,9 @@ def test_a_new_version_is_noticed_unless_the_address_pins_the_old_one(server, en
         zoo.find(f"{address}#sha256={'0' * 64}")
 
 
-def endless(handler):
-    handler.send_response(200)
+def endless(handler, moved_to=None):
+    handler.send_response(302 if moved_to else 200)
+    handler.send_header("Location", moved_to)
     handler.end_headers()
     with suppress(OSError):
         while True:
@@ -75,6 +76,7 @@ def endless(handler):
         (WEIGHTS, lambda good: good + b"!", "does not have the SHA-256"),
         (WEIGHTS, lambda good: lambda to: to.answer(200, good[:100], {"Content-Length": len(good)}), "Cannot download"),
         (WEIGHTS, lambda good: endless, "does not have the SHA-256"),
+        (WEIGHTS, lambda good: lambda to: endless(to, "/gone"), "no network.safetensors at .* 404"),
         (WEIGHTS, lambda good: None, "no network.safetensors at .* 404"),
         (WEIGHTS, lambda good: lambda to: to.answer(503), "503"),
         ("/entry/card.json", lambda good: endless, "is larger than"),
