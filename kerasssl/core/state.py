@@ -4,7 +4,7 @@ All of it is Keras weights, so no method has saving code. Each update takes this
 those of all replicas, so the state is the same everywhere. No gradient flows into it.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 from keras import ops
@@ -100,6 +100,8 @@ class Queue(State):
 
 class Table(State):
     """One float32 row for each example of the pool. A method that has one can only go on with the same pool."""
+
+    binds: ClassVar[bool] = True  # False for a subclass whose owner sees to a change of pool
 
     def __init__(self, size: int, shape: tuple[int, ...] = (), initial: float = 0) -> None:
         super().__init__()

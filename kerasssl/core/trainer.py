@@ -65,7 +65,8 @@ class Trainer(Stored):
 
     def _prepare(self, spec: Spec) -> None:
         """Build on the first pool, or check that a later one suits what is built."""
-        if self.spec and self.spec.fingerprint != spec.fingerprint and Table in map(type, layers_of(self)):
+        bound = any(isinstance(layer, Table) and layer.binds for layer in layers_of(self))
+        if self.spec and self.spec.fingerprint != spec.fingerprint and bound:
             raise InputError(
                 f"{type(self).__name__} keeps a table by example, so it can only go on with the same examples "
                 "and labels, in the same order. For another pool, build a new method around `network`."

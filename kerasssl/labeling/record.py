@@ -36,6 +36,8 @@ class PseudoLabels:
 class Record(Table):
     """Each example's pseudo-label, confidence and round. Unlike a plain `Table`, it binds no method to its pool."""
 
+    binds = False
+
     def __init__(self, size: int) -> None:
         super().__init__(size, (3,), initial=-1)
         self.given = self.add_state("given", (size,), -1)

@@ -16,6 +16,8 @@ from kerasssl.errors import InputError
 class StoredLogits(Table):
     """A teacher's logits for the pool. As weights they stay out of the config, which is JSON."""
 
+    binds = False
+
     def __init__(self, size: int, classes: int) -> None:
         super().__init__(size, (classes,))
         self.size, self.classes = size, classes

@@ -129,7 +129,7 @@ class Shrink(keras.Layer):
 
 
 def other_values(key, kind, default):
-    if key in (special := {"views": "none", "seed": 1, "value_range": (-1, 2), "terms": [Shrink()]}):
+    if key in (special := {"views": "none", "seed": 1, "terms": [Shrink()]}):
         return [special[key]]
     if keras.Model in get_args(kind):
         return [tiny.network()]
@@ -146,6 +146,7 @@ def other_values(key, kind, default):
 def test_every_setting_changes_the_result(name):
     cls, known = getattr(kerasssl, name), {}
     kinds, small = cls.setting_types(), tiny.of_family(name, "settings")
+    del kinds["value_range"]  # a fact of the data, which a weak view does not need; tests/core checks its use
 
     def result(**settings):
         return tiny.values(tiny.fit(tiny.method(name, **settings), epochs=3).predictor.weights)

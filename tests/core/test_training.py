@@ -267,3 +267,13 @@ def test_settings_show_in_the_signature():
 def test_mistakes_are_named_before_training(action, cause):
     with pytest.raises(InputError, match=cause):
         action()
+
+
+def test_the_value_range_reaches_the_strong_view():
+    def trained(**settings):
+        return tiny.fit(tiny.method("Supervised", views="images", **settings))
+
+    wider = trained(value_range=(-1, 2))
+    assert wider.spec.value_range == wider.strong.steps[0].value_range == (-1, 2)
+    found, own = (np.concatenate([w.ravel() for w in model.network.get_weights()]) for model in (wider, trained()))
+    assert np.abs(found - own).max() > 1e-4

@@ -17,7 +17,7 @@ from .side import Lap
 from .training import few_labels
 
 USB_SECONDS, TARGET = 600, 5
-OUR_STEPS, OUR_EPOCHS, OUR_SEEDS = 6000, 20, (0, 1, 2)
+OUR_STEPS, OUR_EPOCHS, OUR_SEEDS = 10000, 20, (0, 1)
 LABELED, RATIO = 32, 4
 
 
@@ -107,8 +107,15 @@ def measure(bench: Bench) -> None:
     for seed in OUR_SEEDS:
         found = run(bench, Side("kerasssl", ours, [data, seed]))
         _show(f"kerasssl, seed {seed}", found)
-        needed = next((at for at, _, accuracy in found["curve"] if accuracy >= goal), math.inf)
-        print(f"    reached in {needed:.0f} s: {seconds / needed:.1f}x{verdict(seconds / needed, TARGET)}", flush=True)
+        if needed := _time_to(goal, found):
+            print(f"    reached in {needed:.0f} s: {seconds / needed:.1f}x{verdict(seconds / needed, TARGET)}")
+        else:
+            at, _, accuracy = found["curve"][-1]
+            print(f"    not reached; USB needed {_time_to(accuracy, theirs):.0f} s for what this has after {at:.0f} s")
+
+
+def _time_to(goal: float, run: dict[str, Any]) -> float | None:
+    return next((at for at, _, accuracy in run["curve"] if accuracy >= goal), None)
 
 
 def _show(name: str, run: dict[str, Any]) -> None:

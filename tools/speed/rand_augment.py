@@ -1,6 +1,6 @@
 """Two RandAugment operations and Cutout, drawn for each image, from uint8 images to a batch of floats.
 
-Each side gets one core, as Pillow uses no more.
+Ours also shifts and flips, as the strong view of FixMatch does. Each side gets one core, as Pillow uses no more.
 """
 
 import os
@@ -36,7 +36,7 @@ def ours(lap: Lap, data: str, side: int) -> None:
 
     from kerasssl.augment import RandAugment
 
-    repeat(lap, tf.function(RandAugment(shift=0)), images)
+    repeat(lap, tf.function(RandAugment(flips="horizontal")), images)
 
 
 def keras_cv(lap: Lap, data: str, side: int) -> None:
@@ -48,20 +48,24 @@ def keras_cv(lap: Lap, data: str, side: int) -> None:
     repeat(lap, tf.function(lambda x: cutout(operations(tf.cast(x, "float32")))), images)
 
 
-def usb(lap: Lap, data: str, side: int) -> None:
+def usb(lap: Lap, data: str, side: int, shifts: bool) -> None:
     images = images_on_one_core(data, side)
     import torch
-    from torchvision.transforms.functional import to_tensor
+    from torchvision.transforms import Compose, ToTensor
 
-    from .usb import RandAugment
+    from .usb import RandAugment, shift_and_flip
 
-    view = RandAugment(2, 5)
-    repeat(lap, lambda batch: torch.stack([to_tensor(view(Image.fromarray(x))) for x in batch]), images)
+    view = Compose([*(shift_and_flip(side) if shifts else ()), RandAugment(2, 5), ToTensor()])
+    repeat(lap, lambda batch: torch.stack([view(Image.fromarray(x)) for x in batch]), images)
 
 
 def measure(bench: Bench) -> None:
     for side, count in BATCHES.items():
         given = [bench.data / "cifar10.npz", side]
-        sides = [Side("kerasssl", ours, given), Side("keras-cv", keras_cv, given, target=3)]
-        sides.append(Side("USB", usb, given, peers=True, target=3))
+        sides = [
+            Side("kerasssl", ours, given),
+            Side("keras-cv", keras_cv, given, target=3),
+            Side("USB", usb, [*given, False], peers=True, target=3),
+            Side("USB with its shift and flip", usb, [*given, True], peers=True, target=3),
+        ]
         bench.race(f"RandAugment with Cutout, {side} px", sides, images=count * REPEATS)

@@ -23,8 +23,13 @@ from semilearn.core import hooks  # noqa: E402
 from semilearn.datasets.augmentation import RandAugment  # noqa: E402
 from semilearn.nets.wrn import wrn_28_2  # noqa: E402
 
-__all__ = ["CentredConvnet", "OnCpu", "RandAugment", "wrn_28_2"]
+__all__ = ["CentredConvnet", "OnCpu", "RandAugment", "shift_and_flip", "wrn_28_2"]
 LEFT_OUT = (hooks.TimerHook, hooks.LoggingHook, hooks.EvaluationHook, hooks.CheckpointHook)
+
+
+def shift_and_flip(side: int) -> list[Any]:
+    """The weak view of its CIFAR recipe."""
+    return [transforms.RandomCrop(side, side // 8, padding_mode="reflect"), transforms.RandomHorizontalFlip()]
 
 
 class OnCpu(FixMatch):
