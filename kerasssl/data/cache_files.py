@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -16,17 +17,23 @@ from kerasssl.data.store import Store
 from kerasssl.progress import say
 
 UNUSED_DAYS = 90
-STORES = ("pixels-v*.sqlite", "embeddings-v*.sqlite", "arrays-*.sqlite")
+# The folder may hold the user's own files too, so only names of exactly these forms are ever deleted.
+STORE = re.compile(r"pixels-v\d+-\d+x\d+|embeddings-v\d+-[0-9a-f]{24}|arrays-\d+(x\d+)+-[a-z0-9]+-[0-9a-f]{16}.*")
+
+
+def chosen_folder() -> Path:
+    """`KERASSSL_CACHE`, or the user's cache folder. It may be read-only."""
+    return Path(os.environ.get("KERASSSL_CACHE") or platformdirs.user_cache_dir("kerasssl")).expanduser().absolute()
 
 
 def cache_folder() -> Path:
-    """Where cached work is kept: `KERASSSL_CACHE`, or the user's cache folder. It is safe to delete between runs."""
-    return _chosen() if _is_writable(_chosen()) else _stand_in(_chosen())
+    """Where cached work is kept: the chosen folder, if it can be written. It is safe to delete between runs."""
+    return chosen_folder() if _is_writable(chosen_folder()) else _stand_in(chosen_folder())
 
 
 def open_store(name: str, dtype: str) -> Store:
     """The cache's store of that name. One that cannot be written is still read. A new one evicts the long unused."""
-    path = _chosen() / f"{name}.sqlite"
+    path = chosen_folder() / f"{name}.sqlite"
     if not _is_writable(path.parent) or (path.exists() and not os.access(path, os.R_OK | os.W_OK)):
         return Store(_stand_in(path.parent) / path.name, np.dtype(dtype), earlier=path)
     try:
@@ -34,10 +41,6 @@ def open_store(name: str, dtype: str) -> Store:
     except FileNotFoundError:
         _evict(path.parent)
     return Store(path, np.dtype(dtype))
-
-
-def _chosen() -> Path:
-    return Path(os.environ.get("KERASSSL_CACHE") or platformdirs.user_cache_dir("kerasssl")).expanduser().absolute()
 
 
 def _is_writable(folder: Path) -> bool:
@@ -56,7 +59,7 @@ def _stand_in(folder: Path) -> Path:
 
 
 def _evict(folder: Path) -> None:
-    for path in (path for pattern in STORES for path in folder.glob(pattern)):
+    for path in [path for path in folder.glob("*.sqlite") if STORE.fullmatch(path.stem)]:
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
                 path.unlink()

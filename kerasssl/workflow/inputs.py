@@ -4,16 +4,16 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kerasssl import zoo
 from kerasssl.data.cache import Digests, cached_pixels, digests_of
 from kerasssl.data.images import UnreadableImage, read_image
-from kerasssl.data.likeness import twins
+from kerasssl.data.likeness import copies_by_rows, twins
 from kerasssl.data.listing import Labels, class_folders, class_names, with_pool
 from kerasssl.data.photos import TWO_LABELS, contradictions, copies, tell, without_copies
-from kerasssl.data.pool import listed
+from kerasssl.data.pool import Pool, listed
 from kerasssl.data.tables import read_labels
 from kerasssl.errors import InputError
 from kerasssl.networks.names import FROM_SCRATCH, is_zoo_entry, parts_of, saved_model_of
@@ -22,6 +22,7 @@ from kerasssl.workflow import runs
 from kerasssl.workflow.settings import Settings
 
 GLANCE = 16  # the side at which labeled pictures are searched for twins
+POOLED = "Unlabeled pictures that are also test pictures, and are left out of training"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,14 @@ class Inputs:
         """Equal for the same training pictures with the same labels in the same order, wherever they are kept."""
         rows = [(self.digests.get(file, b"").hex(), label) for file, label in self.training.items()]
         return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+    def kept_apart(self, rows: Pool) -> "Inputs":
+        """Without the unlabeled files that are test pictures saved again, as their pixels or embeddings show."""
+        pooled = copies_by_rows(rows, self.training.keys() & self.pool.keys(), self.test)
+        tell(POOLED, _pairs(pooled))
+        findings = {POOLED: [*self.findings.get(POOLED, ()), *_pairs(pooled)]} if pooled else {}
+        training = {file: label for file, label in self.training.items() if file not in pooled}
+        return replace(self, training=training, findings=self.findings | findings)
 
 
 def gather(settings: Settings, out: Path, taught: tuple[str, ...] = ()) -> Inputs:
@@ -88,7 +97,7 @@ def gather(settings: Settings, out: Path, taught: tuple[str, ...] = ()) -> Input
         TWO_LABELS: two_labels,
         "Test pictures that are also labeled, and are left out of the score": _pairs(leaked),
         "Test pictures that look the same as labeled ones, and may flatter the score": _pairs(alike),
-        "Unlabeled pictures that are also test pictures, and are left out of training": _pairs(pooled),
+        POOLED: _pairs(pooled),
     }
     if settings.test:
         _require_readable(test, f"{settings.test} has no image to test on.", "Each is also a labeled training image.")

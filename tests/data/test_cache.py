@@ -172,12 +172,15 @@ def test_a_full_disk_is_named_and_keeps_what_was_finished(files):
 def test_a_new_store_evicts_only_stores_that_were_long_unused(files):
     for size in (4, 5):
         cached_pixels(files, size)
-    (cache_folder() / "mine.sqlite").touch()
+    cached_embeddings(files, "mean", 4, Embedder())
+    for name in ("embeddings-voyage", "pixels-video", "arrays-2024"):  # the user's own
+        (cache_folder() / f"{name}.sqlite").touch()
     for path in cache_folder().iterdir():
         os.utime(path, (time.time() - 100 * 24 * 3600,) * 2)
     for size in (5, 6):
         cached_pixels(files, size)
-    assert {path.stem.rpartition("-")[2] for path in cache_folder().iterdir()} == {"mine", "5x5", "6x6"}
+    kept = {path.stem.rpartition("-")[2] for path in cache_folder().iterdir()}
+    assert kept == {"voyage", "video", "2024", "5x5", "6x6"}
 
 
 @pytest.mark.parametrize("channels", [(), (1,), (3,)])

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from kerasssl import registry
+from kerasssl.data.cache import cached_pixels
 from kerasssl.errors import InputError
 from kerasssl.workflow import runs
 from kerasssl.workflow.inputs import gather, tell_overlaps
@@ -45,6 +46,14 @@ def test_a_labeled_picture_that_was_saved_again_as_a_test_picture_is_found(task,
         [f"{task}/test/dark/lossless.tif = {task}/labeled/dark/0.png"],
         [f"{task}/test/dark/lossy.jpg = {task}/labeled/dark/1.png"],
     ]
+
+
+def test_a_test_picture_that_was_saved_again_into_the_pool_is_not_trained_on(task, settings):
+    Image.open(task / "test/dark/0.png").save(again := task / "pool/again.bmp")
+    inputs = gathered(settings)
+    apart = inputs.kept_apart(cached_pixels(inputs.files, 4))
+    assert inputs.training.keys() - apart.training.keys() == {str(again)} and apart.pool == inputs.pool
+    assert list(apart.findings.values()) == [[f"{again} = {task}/test/dark/0.png"]]
 
 
 def test_scoring_a_run_on_its_own_labeled_pictures_is_reported(task, settings, tmp_path, capsys):
