@@ -54,8 +54,8 @@ def _introduce(settings: Settings, inputs: Inputs) -> None:
 
 def _learn(
     settings: Settings, inputs: Inputs, teacher: Teacher | None, out: Path
-) -> tuple["Examples", Pool, "Learned"]:
-    """All examples, those of training, and what was learned from them. Every worker of a cluster runs this."""
+) -> tuple[Inputs, "Examples", Pool, "Learned"]:
+    """The inputs, all examples, those of training, and what was learned. Every worker of a cluster runs this."""
     import_keras_quietly()
     from kerasssl.workflow import devices, fitting
     from kerasssl.workflow.examples import load_examples
@@ -66,14 +66,15 @@ def _learn(
         fitting.overrides_for(settings.entry, {}, settings.pairs)  # a misspelt key is refused before the slow part
     examples = load_examples(settings, inputs)
     tell("Skipped files", examples.pool.skipped)
+    inputs = inputs.kept_apart(examples.pool)
     training = select(examples.pool, inputs.training, inputs.class_names)
     taught = teacher.logits(training.files, inputs.digests) if teacher else None
-    return examples, training, learn(settings, examples, training, taught, out / runs.WORKSPACE)
+    return inputs, examples, training, learn(settings, examples, training, taught, out / runs.WORKSPACE)
 
 
 def _lead(settings: Settings, inputs: Inputs, teacher: Teacher | None, out: Path) -> dict[str, Any]:
     """Learn, and write every file of the run but its record, which is returned."""
-    examples, training, learned = _learn(settings, inputs, teacher, out)
+    inputs, examples, training, learned = _learn(settings, inputs, teacher, out)
     from kerasssl.workflow import account, by_products, report
     from kerasssl.workflow.learning import classify, serving_model
 
