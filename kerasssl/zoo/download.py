@@ -8,12 +8,12 @@ from urllib.parse import quote, urlsplit
 import requests
 
 from kerasssl.atomic import writing
-from kerasssl.data.cache import cache_folder
+from kerasssl.data.cache_files import cache_folder, chosen_folder
 from kerasssl.errors import InputError
 from kerasssl.progress import Advance, progress, say
 from kerasssl.zoo.card import MOST_CARD_BYTES, Card, parse_card
 from kerasssl.zoo.folder import Folder, sha256
-from kerasssl.zoo.places import CARD
+from kerasssl.zoo.places import CARD, without_secrets
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 TIMEOUTS = (10, 60)  # seconds to connect, and between two bytes
@@ -32,7 +32,7 @@ class Remote:
         if not re.fullmatch(r"(sha256=[0-9a-fA-F]{64})?", fragment):
             raise InputError("An address may end in #sha256= and the 64 digits of its card's hash, and in no other #.")
         self.pin = fragment.removeprefix("sha256=").lower()
-        self.name = re.sub(r"(?<=//)[^/]*@|\?.*", "", place)  # for messages: without a password or a token
+        self.name = without_secrets(place)
         self.on_hub = place.startswith("hf://")
         try:
             url = urlsplit(_hub_url(place) if self.on_hub else place)
@@ -41,7 +41,7 @@ class Remote:
         if not (url.scheme == "https" or self.on_hub or self.pin or url.hostname in LOOPBACK):
             raise InputError(f"{self.name} could be altered on its way. Use https://, or end it in #sha256=HASH.")
         self.url = url._replace(path=url.path.removesuffix(f"/{CARD}").rstrip("/"))
-        self.latest = cache_folder() / f"zoo-{sha256(self.url.geturl().encode())}.txt"  # holds a card's hash
+        self._pointer = f"zoo-{sha256(self.url.geturl().encode())}.latest"
 
     def card(self) -> Card:
         return parse_card(self.card_content(), self.name)
@@ -53,9 +53,9 @@ class Remote:
             with progress(f"Downloading {card.name}, in bytes", card.bytes) as advance:
                 files = {name: self._checked_file(card, name, advance) for name in card.files}
             folder = _store(digest, files | {CARD: content})
-        if not self.pin and self._latest_digest() != digest:
-            with writing(self.latest) as scratch:
-                scratch.write_text(digest)
+        if not self.pin and self.latest() != digest:
+            with writing(cache_folder() / self._pointer) as scratch:
+                scratch.write_bytes(bytes.fromhex(digest))
         return folder
 
     def card_content(self) -> bytes:
@@ -65,7 +65,7 @@ class Remote:
         try:
             content = self._get(CARD, MOST_CARD_BYTES)
         except Unreachable:
-            if self.pin or not (folder := _cached(self._latest_digest())):
+            if self.pin or not (folder := _cached(self.latest())):
                 raise
             say(f"{self.name} cannot be reached, so the copy in the cache is used.")
             return (folder.path / CARD).read_bytes()
@@ -73,8 +73,9 @@ class Remote:
             raise InputError(f"The card of {self.name} does not have the SHA-256 that the address states.")
         return content
 
-    def _latest_digest(self) -> str:
-        return self.latest.read_text() if self.latest.is_file() else ""
+    def latest(self) -> str:
+        """The hash of the card that was last downloaded from the address, if any was."""
+        return next((path.read_bytes()[:32].hex() for path in in_cache(self._pointer)), "")
 
     def _checked_file(self, card: Card, name: str, advance: Advance) -> bytes:
         stated = card.files[name]
@@ -117,12 +118,17 @@ class Remote:
                 raise InputError(f"{self.name} redirects to an address that is not https://.")
 
 
+def in_cache(pattern: str) -> list[Path]:
+    """What the cache holds under such a name, also if it is read-only and new files go elsewhere."""
+    return [path for folder in (cache_folder(), chosen_folder()) for path in folder.glob(pattern)]
+
+
 def is_on_hub(address: str) -> bool:
     """Whether an `hf://` address has a card, or had when it was last downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):  # ours, and the client's for a wrong name
-        if (remote := Remote(address)).pin or remote.latest.is_file():
+        if (remote := Remote(address)).pin or remote.latest():
             return True
         repository, revision = hub_repository(address)
         is_pretrained = isinstance(try_to_load_from_cache(repository, "config.json", revision=revision), str)
@@ -155,19 +161,17 @@ def _hub_headers() -> dict[str, str]:
 
 def _cached(digest: str) -> Folder | None:
     """The entry whose card has this hash, if the cache holds it undamaged."""
-    with suppress(InputError, OSError):
-        if (folder := Folder.at(_place(digest))).digest == digest:
-            return folder.checked()
+    for path in in_cache(f"zoo-{digest}"):
+        with suppress(InputError, OSError):
+            if (folder := Folder.at(path)).digest == digest:
+                return folder.checked()
     return None
 
 
 def _store(digest: str, files: dict[str, bytes]) -> Folder:
     """Each file appears whole, so processes that download the same entry do not disturb each other."""
+    path = cache_folder() / f"zoo-{digest}"
     for name, content in files.items():
-        with writing(_place(digest) / name) as scratch:
+        with writing(path / name) as scratch:
             scratch.write_bytes(content)
-    return Folder.at(_place(digest))
-
-
-def _place(digest: str) -> Path:
-    return cache_folder() / f"zoo-{digest}"
+    return Folder.at(path)

@@ -36,6 +36,11 @@ def address_of(name: Name) -> str | None:
     return f"{found[1].lower()}://{found[2]}" if found else None
 
 
+def without_secrets(address: str) -> str:
+    """The address without a password or a query, which may hold a token. A last `#sha256=` stays."""
+    return re.sub(r"(?<=://)[^/]*@|\?[^#]*", "", address)
+
+
 def folder_of(name: Name) -> Path | None:
     """The folder of an entry on this machine. The user's own entry or run comes before one of `names`."""
     path = Path(name).expanduser()

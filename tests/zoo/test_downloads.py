@@ -12,7 +12,8 @@ import pytest
 import trustme
 
 from kerasssl import InputError, zoo
-from kerasssl.data.cache import cache_folder
+from kerasssl.data import cache_files
+from kerasssl.data.cache_files import cache_folder
 from kerasssl.networks import load_backbone
 from kerasssl.networks.names import is_zoo_entry
 
@@ -95,8 +96,16 @@ def test_a_cut_or_altered_download_leaves_nothing_in_the_cache(server, entry, pa
 
 def test_a_damaged_cache_is_downloaded_again(server, entry):
     weights = zoo.find(address := server.offer(entry.path)).path / "network.safetensors"
-    weights.write_bytes(bytes(weights.stat().st_size))
+    for path in (weights, *cache_folder().glob("*.latest")):
+        path.write_bytes(b"\xff" * path.stat().st_size)
     assert zoo.find(address).read("network.safetensors") == server.files[WEIGHTS] and server.asked.count(WEIGHTS) == 2
+
+
+def test_a_read_only_cache_serves_offline(server, entry, monkeypatch):
+    found = zoo.find(address := server.offer(entry.path))
+    server.stop()
+    monkeypatch.setattr(cache_files, "_is_writable", lambda folder: False)
+    assert zoo.find(address) == found and cache_folder() not in found.path.parents
 
 
 def test_several_downloads_at_once_all_get_the_entry(server, entry):
