@@ -34,14 +34,18 @@ def check_seed(seed: int) -> None:
 
 
 def _anchored(backbone: str) -> str:
+    """What finds the same backbone from any folder. The record is forwarded, so it gets no password."""
+    if places.address_of(backbone):
+        return places.without_secrets(backbone)
     folder = Path(backbone).expanduser()
     return str(folder.absolute()) if folder.is_dir() and backbone not in SHORT_NAMES else backbone
 
 
 def _located(path: Path) -> str:
     """What finds the same thing from any folder. A teacher may be an address, or the name of a zoo entry."""
-    bundled = str(path) in places.names() and not path.exists()
-    return places.address_of(path) or str(path if bundled else path.absolute())
+    if address := places.address_of(path):
+        return places.without_secrets(address)
+    return str(path if str(path) in places.names() and not path.exists() else path.absolute())
 
 
 @dataclass(frozen=True, kw_only=True)
