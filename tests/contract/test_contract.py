@@ -28,12 +28,13 @@ def test_only_the_baseline_ignores_unlabeled_data(name):
 
 
 def test_unlabeled_data_reaches_the_loss_and_not_only_batch_norm(name):
-    def weights(unlabeled_seed):
-        model = tiny.method(name, views="images")
+    def weights(unlabeled_seed, seed):
+        model = tiny.method(name, views="images", seed=seed)
         model.network.layers[1].trainable = False  # puts BatchNorm in inference mode
         return tiny.values(tiny.fit(model, tiny.pool(unlabeled_seed, name)).trainable_weights)
 
-    assert tiny.same(weights(1), weights(2)) == (name == "Supervised")
+    # In so few steps, a method that adopts only trusted guesses may by chance adopt none.
+    assert all(tiny.same(weights(1, seed), weights(2, seed)) for seed in range(4)) == (name == "Supervised")
 
 
 def test_teachers_get_no_gradient(name, monkeypatch):

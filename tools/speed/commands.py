@@ -1,6 +1,6 @@
 """Each command on a pool of EuroSAT tiles and on a ten times larger one, with what it imports and what it embeds.
 
-The backbone is a barely trained `convnet`, so that its time does not hide the commands' own.
+The backbone is a barely trained `convnet`, so that its time does not hide the commands' own. `export` reads no pool.
 """
 
 import shutil
@@ -14,7 +14,7 @@ from unittest.mock import patch
 from .race import Bench, Side
 from .side import Lap
 
-POOLS = (400, 4000)
+POOLS = (300, 3000)
 BRIEFLY = "--steps 20 --image-size 32"
 COMMANDS = {
     "--help": "--help",
@@ -26,7 +26,6 @@ COMMANDS = {
     "predict one image": "predict first/model.onnx one.jpg --out one.csv",
     "predict": "predict first pool --out predictions.csv",
     "evaluate": "evaluate first pool",
-    "export": "export first --format onnx --out exported.onnx",
     "compare": f"compare pool --methods FixMatch --labels-per-class 4 --seeds 1 --out compared {BRIEFLY}",
 }
 

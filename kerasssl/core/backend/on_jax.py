@@ -71,8 +71,9 @@ def normal_like(x: Tensor, seed: keras.random.SeedGenerator) -> Tensor:
     return keras.random.normal(x.shape, dtype="float32", seed=seed)
 
 
-def in_float32() -> AbstractContextManager:
-    return nullcontext()
+@contextmanager
+def in_float32() -> Iterator[None]:
+    yield
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:

@@ -70,9 +70,11 @@ def _in_training(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer(x, training=True)
 
 
-def in_float32() -> AbstractContextManager:
-    """In this block, float32 layers compute in float32 on every CPU."""
-    return narrowing()
+@contextmanager
+def in_float32() -> Iterator[None]:
+    """In this block or function, float32 layers compute in float32 on every CPU."""
+    with narrowing():
+        yield
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:

@@ -48,8 +48,7 @@ class VAT(Method):
 
     def objective(self, batch: Batch) -> Logs:
         unlabeled = self.weak(batch["unlabeled"])
-        with backend.in_float32():
-            clean, direction = self.most_sensitive(unlabeled)
+        clean, direction = self.most_sensitive(unlabeled)
         (labeled,) = self.forward(self.weak(batch["labeled"]))  # and so the next pass draws new noise
         moved = self.probe(unlabeled + self.epsilon * self.spec.radius * direction)
         logs = self.supervised(batch, labeled)
@@ -58,6 +57,7 @@ class VAT(Method):
             logs["entropy_loss"] = self.entropy_weight * losses.entropy(self.probe(unlabeled))
         return logs
 
+    @backend.in_float32()
     def most_sensitive(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The prediction for `x`, and the unit direction in which it changes most."""
         if self.exact:
