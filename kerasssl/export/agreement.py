@@ -14,6 +14,7 @@ MOST_VALUES, MOST_INPUTS = 288 * 224 * 224 * 3, 2000  # of a sample that are use
 FEWEST_TO_CALIBRATE = 16
 CLEAR_LEAD = 0.25  # in probability; with less, the float model was itself torn between two classes
 LEAST_SAME, MOST_OVERTURNED, LEAST_COSINE = 0.9, 0.02, 0.95
+GOOD_COSINE = 0.99  # below it, speed is given up for a closer model
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,17 @@ def checked_int8(graph: Graph, job: Job, real: np.ndarray | None) -> tuple[Graph
         size = job.metadata.get("image_size")
         stand_ins = stand_in_photos(size, 40) if size else job.batches[0]
         calibration, checks = stand_ins[::5], np.delete(stand_ins, np.s_[::5], axis=0) if real is None else real
-    small = quantized(graph, batches_of(calibration), representative)
 
-    expected, found = (run_batches(open_session(each.serialized()), graph.outputs, checks) for each in (graph, small))
-    shares = _changes(expected["probabilities"], found["probabilities"]) if "probabilities" in found else ()
-    agreement = Agreement(len(checks), real is not None, _cosine(expected["embedding"], found["embedding"]), *shares)
+    expected = run_batches(open_session(graph.serialized()), graph.outputs, checks)
+    for careful in (False, True) if representative else (True,):
+        small = quantized(graph, batches_of(calibration), representative, careful)
+        found = run_batches(open_session(small.serialized()), graph.outputs, checks)
+        shares = _changes(expected["probabilities"], found["probabilities"]) if "probabilities" in found else ()
+        agreement = Agreement(
+            len(checks), real is not None, _cosine(expected["embedding"], found["embedding"]), *shares
+        )
+        if agreement.cosine >= GOOD_COSINE and not agreement.is_broken:
+            break
     if agreement.is_broken:
         raise ExportError(f"int8 breaks this model, so nothing was written: export it as floats. {agreement}")
     return small, agreement

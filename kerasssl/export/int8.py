@@ -15,16 +15,19 @@ from kerasssl.export.finishing import bias_node
 from kerasssl.networks.smoothing import smoothing_factors
 
 FEWEST_INPUTS = 32  # of one output value; a narrower layer gains no speed and averages no error away
+BLOCK = 6  # dense layers: a query, a key, a value, their output, and the two that follow
 TINY = 1e-20  # the scale of a channel whose weights are all 0
 PAIR = 127  # rounding may add one more
 
 
-def quantized(graph: Graph, batches: Iterable[np.ndarray], representative: bool) -> Graph:
+def quantized(graph: Graph, batches: Iterable[np.ndarray], representative: bool, careful: bool) -> Graph:
     """A new graph, calibrated on `batches`. In it, no example affects the answer for another.
 
     Dense layers over tokens multiply in 8 bits, on a range that they take from each example as it runs. Convolutions
     need fixed ranges, so they do only if the batches are `representative` of those to come. The first layer, which
     matters most, and all others only store their weights in 8 bits.
+
+    `careful` adds the first block of a transformer to those. In 8 bits it spoils pictures with plain backgrounds.
     """
     graph = simplified(graph)
     layers = [node for node in graph.find("Conv", "MatMul") if _kernel(graph, node).ndim > 1]
@@ -34,6 +37,7 @@ def quantized(graph: Graph, batches: Iterable[np.ndarray], representative: bool)
     around = [name for node in convolutions for name in (node.input[0], _activated(graph, node))]
     seen = observe(graph, [node.input[0] for node in dense], around, batches)
     dense = [node for node in dense if seen[node.input[0]].rows > 1]
+    dense = dense[BLOCK:] if careful and len(dense) > BLOCK else dense
 
     for node in layers:
         if node not in dense and node not in convolutions:

@@ -90,7 +90,10 @@ def in_batches(
         full = np.pad(batch, [(0, length - len(batch)), (0, 0), (0, 0), (0, 0)])
         return np.asarray(predict(full), "float32")[: len(batch)]
 
-    return np.concatenate([np.empty((0, width), "float32"), *mapping(features, range(0, len(images), length))])
+    rows, starts = np.empty((len(images), width), "float32"), range(0, len(images), length)
+    for start, part in zip(starts, mapping(features, starts), strict=True):
+        rows[start : start + length] = part
+    return rows
 
 
 class Joined(Backbone):

@@ -14,13 +14,15 @@ from hypothesis import strategies as st
 from keras import layers
 from PIL import Image
 from scipy.special import erfc, softmax
+from test_manual import run_snippets
 
 from kerasssl import Supervised
 from kerasssl.data.images import resize
 from kerasssl.errors import InputError
-from kerasssl.export import chain, conversion, image_classifier, to_onnx, to_saved_model
+from kerasssl.export import chain, conversion, image_classifier, to_int8, to_onnx, to_saved_model
 from kerasssl.export.runtime import OnnxClassifier, open_session
 from kerasssl.networks.pretrained import load_backbone
+from kerasssl.networks.stand_ins import stand_in_photos
 
 NAMES = ("cat", "chien, âgé", "犬")
 
@@ -277,6 +279,28 @@ def test_a_vit_backbone_exports(tmp_path):
     backbone, images = load_backbone(tmp_path), photos(12, 12)
     outputs = run(to_onnx(on_backbone(backbone), tmp_path / "model.onnx"), image=images)
     np.testing.assert_allclose(outputs["embedding"], backbone.model(images.astype("float32")), atol=1e-4)
+
+
+def test_the_export_page_runs(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    backbone, images = load_backbone(exported[1] / "preset"), photos(12, 12)
+    head = keras.Sequential([keras.Input((backbone.width,)), layers.Dense(2)])
+    model = keras.Sequential([keras.Input((12, 12, 3)), layers.Rescaling(1 / 255), layers.Flatten(), layers.Dense(2)])
+    names = run_snippets("docs/export.md", model=model, images=images, backbone=backbone, head=head)
+    assert names["classifier"].class_names == ("cat", "dog") and (tmp_path / "small.onnx").exists()
+    np.testing.assert_allclose(names["probabilities"], softmax(model(images.astype("float32")), axis=1), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_real_dinov2_embeds_and_exports_closely_also_on_plain_backgrounds(tmp_path):
+    images = np.full((3, 224, 224, 3), 255, "uint8")
+    images[0], images[1:, 70:170, 40:140] = 0, stand_in_photos((100, 100), 7)[[3, 6]]
+    images[0, 60:160, 100:120] = 255
+    names = run_snippets("docs/backbones.md", images=images)
+    to_int8(on_backbone(names["backbone"]), tmp_path / "int8.onnx", sample=images)
+    expected = keras.utils.normalize(np.asarray(names["backbone"].model(images.astype("float32"))))
+    for found, least in [(names["features"], 0.995), (run(tmp_path / "int8.onnx", image=images)["embedding"], 0.97)]:
+        assert (keras.utils.normalize(found) * expected).sum(axis=1).min() > least
 
 
 @pytest.mark.slow

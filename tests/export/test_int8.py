@@ -68,6 +68,24 @@ def test_int8_is_small_standard_close_to_keras_and_blind_to_the_batch(build, cou
             assert 255 * 2 * np.abs(weights[node.input[0]]).max() < 2**15
 
 
+def test_the_first_block_stays_in_floats_unless_real_inputs_show_that_it_need_not(tmp_path):
+    def products(rows, sample):
+        """Every token is small, but for the first `rows` of them."""
+        sample = sample * np.where(np.arange(8) < rows, 1, 1e-3)[:, None]
+        agreement = to_int8(network, tmp_path / "model.onnx", sample=sample)
+        assert agreement.cosine > 0.99
+        return kinds_of(tmp_path / "model.onnx").count("MatMulInteger")
+
+    block = [layers.Dense(32, use_bias=False, kernel_initializer="orthogonal") for _ in range(1 + int8.BLOCK)]
+    rest = [layers.UnitNormalization(), layers.Dense(32), layers.Flatten()]
+    network, sample = (
+        keras.Sequential([keras.Input((8, 32)), *block, *rest]),
+        np.random.default_rng(0).normal(size=(40, 8, 32)),
+    )
+    network.classifies = False
+    assert (products(8, sample), products(1, sample), products(8, sample[:5])) == (int8.BLOCK + 1, 1, 1)
+
+
 @given(arrays("float32", st.tuples(st.integers(2, 9), st.just(3)), elements=st.floats(-64, 64, width=32)))
 def test_no_pair_of_rounded_weights_can_saturate(kernel):
     levels = np.rint(kernel / (int8.dense_steps(kernel) + int8.TINY))
