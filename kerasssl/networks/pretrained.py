@@ -21,7 +21,7 @@ from kerasssl.networks.saved import saved_backbone
 from kerasssl.networks.stand_ins import stand_in_photos
 from kerasssl.networks.views import Views
 
-INT8_WIDTHS: tuple[int, ...] = ()  # of the DINOv2s whose accuracy in int8 has been measured
+INT8_WIDTH = 384  # of DINOv2-small, the one whose accuracy in int8 has been measured
 FEATURES_VERSION = 1  # part of the cache key: raise it when the same weights would give other features
 
 
@@ -176,4 +176,4 @@ def _fastest_precision(preset: Preset) -> str:
 
     if tf.config.get_visible_devices("GPU"):
         return "float32"
-    return "int8" if preset.family == "dinov2" and preset.width in INT8_WIDTHS else "mixed_bfloat16"
+    return "int8" if (preset.family, preset.width) == ("dinov2", INT8_WIDTH) else "mixed_bfloat16"

@@ -1,5 +1,6 @@
 import shutil
 import socket
+from pathlib import Path
 
 import huggingface_hub.constants
 import keras
@@ -11,6 +12,7 @@ from scipy.special import erf, softmax
 
 from kerasssl.errors import InputError
 from kerasssl.networks import pretrained
+from kerasssl.networks.presets import Preset
 from kerasssl.networks.pretrained import load_backbone
 
 
@@ -93,6 +95,31 @@ def test_every_family_agrees_with_keras_hub_and_survives_saving(tmp_path, write,
     np.testing.assert_allclose(backbone.embed(images[-1:]), embedded[-1:], atol=1e-5)
     assert backbone.embed(images[:0]).shape == (0, expected.shape[1])
     assert keras.config.dtype_policy().name == "float32"
+
+
+@pytest.mark.parametrize("model_type", ["dinov2", "dinov2_with_registers"])
+def test_dinov2_in_int8_is_near_the_floats_and_blind_to_the_batch(tmp_path, model_type, monkeypatch):
+    monkeypatch.setattr("kerasssl.networks.backbone.BATCH_IMAGES", (8, 8))
+    monkeypatch.setattr(pretrained, "_fastest_precision", lambda preset: "int8")
+    presets.transformer(tmp_path, model_type)
+    backbone = load_backbone(tmp_path).detailed
+    images = pictures(backbone.image_size, 11)
+    images[0], images[1] = 0, 255
+    embedded, expected = backbone.embed(images), features(backbone.model, images)
+    assert 0 < np.abs(embedded - expected).mean() < 0.03 * expected.std(axis=0).mean()
+    np.testing.assert_allclose(backbone.embed(images[5:6]), embedded[5:6], atol=1e-5)
+    np.testing.assert_array_equal(load_backbone(tmp_path).detailed.embed(images), embedded)
+    assert backbone.embed(images[:0]).shape == (0, backbone.width) and "int8" in backbone.key
+
+
+@pytest.mark.parametrize(
+    ("bfloat16", "width", "precision"), [(True, 384, "int8"), (True, 768, "mixed_bfloat16"), (False, 384, "float32")]
+)
+def test_int8_is_only_for_the_dinov2_and_the_cpus_that_it_was_measured_on(monkeypatch, bfloat16, width, precision):
+    monkeypatch.setattr(pretrained, "cpu_has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr("tensorflow.config.get_visible_devices", lambda kind: [])
+
+    assert pretrained.Dinov2(Preset(Path(), "dinov2", (224, 224), 14, width, [], []), (224, 224)).precision == precision
 
 
 def test_fine_tuning_moves_every_weight_and_is_saved_but_leaves_embed_alone(tmp_path):
