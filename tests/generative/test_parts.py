@@ -26,9 +26,15 @@ def bounded():
     return tiny.fit(tiny.method("M2", value_range=(-1, 3)), epochs=0)
 
 
-def test_noise_is_a_share_of_the_value_range(bounded):
-    noise = np.array(bounded.noisy(keras.ops.zeros((500, *tiny.SHAPE))))
-    assert (noise.mean(), noise.std()) == pytest.approx((0, 4 * bounded.input_noise), abs=0.03)
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [((0, 255), 0.3), ((51, 204), 0.3 * 0.6**2 / 0.8), ((102, 153), 0.3 * 0.2**2 / 0.8), ((128, 128), 0)],
+)
+def test_noise_is_a_share_of_the_value_range_that_falls_with_the_contrast(levels, expected):
+    x = np.resize(np.uint8(levels), (tiny.SIZE, *tiny.SHAPE))
+    model = tiny.fit(tiny.method("SGAN"), (x, tiny.pool()[1]), epochs=0)
+    noise = np.array(model.noisy(keras.ops.zeros((500, *tiny.SHAPE)))) / 255
+    assert (noise.mean(), noise.std()) == pytest.approx((0, expected), abs=0.03 * expected + 1e-6)
 
 
 def test_large_images_need_few_weights_and_few_decodings():

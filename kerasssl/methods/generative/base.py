@@ -36,6 +36,7 @@ class Generative(Method):
         latent_size: The length of z.
         hidden_size: The width of the default networks.
         input_noise: The deviation of the noise on what a classifier or discriminator sees, on the standard scale.
+            It is multiplied by the data's `Scale.contrast`: 1 for handwriting, and far less for photos.
         likelihood: `bernoulli` takes values as bounded by `value_range`, `gaussian` as unbounded. `auto` is the
             first for images, bytes and data from 0 to 1.
 
@@ -110,6 +111,7 @@ class Generative(Method):
     def own_callbacks(self, pool: Pool) -> list[keras.callbacks.Callback]:
         if not self.clock.step.numpy():
             self.scale.adapt(pool)
+        self.contrast = self.scale.contrast(pool)
         return []
 
     # What `create_state` calls.
@@ -157,7 +159,7 @@ class Generative(Method):
         """Plus uniform noise, which a CPU draws three times as fast as normal noise."""
         if not self.input_noise:
             return x
-        most = math.sqrt(3) * self.input_noise * self.scale.unit.value
+        most = math.sqrt(3) * self.input_noise * self.contrast * self.scale.unit.value
         return x + most * keras.random.uniform(x.shape, -1.0, 1.0, dtype="float32", seed=self.noise)
 
     def seen(self, x: Tensor) -> Tensor:

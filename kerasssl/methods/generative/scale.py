@@ -10,8 +10,9 @@ from kerasssl.core.types import Tensor
 from kerasssl.data.pool import Pool
 from kerasssl.data.spec import SCAN_VALUES, Spec
 
-SAMPLE = 2048  # examples that set the scale of unbounded data
+SAMPLE = 2048  # examples that are measured
 MOST_DEVIATIONS = 10.0
+FULL_CONTRAST = 0.8  # of the most variance that bounded values can have; MNIST has 0.83
 
 
 class Scale(State):
@@ -26,11 +27,20 @@ class Scale(State):
     def adapt(self, pool: Pool) -> None:
         """Measure unbounded data. A feature that is rarely set keeps a tenth of its range as its unit."""
         if not self.bounded:
-            count = min(SAMPLE, max(16, 4 * SCAN_VALUES // math.prod(pool.x.shape[1:])))
-            x = pool.x[np.unique(np.linspace(0, len(pool) - 1, count).astype(int))].astype("float64")
-            axis = 0 if self.by_feature else None
+            x, axis = _some(pool, np.arange(len(pool))), 0 if self.by_feature else None
             self.origin.assign(x.mean(axis))
             self.unit.assign(np.maximum(x.std(axis), np.ptp(x, axis) / MOST_DEVIATIONS))
+
+    def contrast(self, pool: Pool) -> float:
+        """How near the labeled examples are to black and white, which bears noise that would wipe out a photo.
+
+        It is their variance over that of full contrast, and at most 1. Unbounded data has 1: its unit is its deviation.
+        """
+        if not self.bounded:
+            return 1.0
+        x = (_some(pool, pool.labeled) - self.origin.numpy()) / self.unit.numpy()
+        most = FULL_CONTRAST * x.mean() * (1 - x.mean())
+        return float(x.var() / most) if x.var() < most else 1.0
 
     def standard(self, x: Tensor) -> Tensor:
         """Examples on the standard scale. A constant feature is 0 there, and outliers are pulled in."""
@@ -41,3 +51,9 @@ class Scale(State):
         """What the outputs of a generator or a decoder stand for, on the user's scale."""
         outputs = ops.cast(outputs, "float32")
         return self.origin.value + self.unit.value * (ops.sigmoid(outputs) if self.bounded else outputs)
+
+
+def _some(pool: Pool, index: np.ndarray) -> np.ndarray:
+    """Evenly spaced examples out of those, as many as are quick to read."""
+    count = min(SAMPLE, max(16, 4 * SCAN_VALUES // math.prod(pool.x.shape[1:])))
+    return pool.x[index[np.unique(np.linspace(0, len(index) - 1, count).astype(int))]].astype("float64")
