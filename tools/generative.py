@@ -7,31 +7,55 @@ whether a conditional model draws the class asked for.
 """
 
 import argparse
+import math
 import time
 from functools import cache
 from pathlib import Path
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 from PIL import Image
 
 import kerasssl
+from kerasssl.core.types import Tensor
 from kerasssl.workflow.compare.variants import read_methods
 
 EPOCHS, STRIDE, WATCHED, JUDGED = 10, 10, 2000, 1000
+LATENT = 16  # of the dense generator
 
 
-def noisy_mlp(shape: tuple[int, ...], classes: int) -> keras.Model:
-    """`mlp` with the hidden noise of Salimans et al. BatchNorm without a scale stands in for their fixed norms."""
+class NormedDense(keras.Layer):
+    """Weight normalisation (Salimans and Kingma 2016): each unit's weights act at a `length`, which may be `learnt`."""
+
+    def __init__(self, inputs: int, units: int, length: float = 1.0, learnt: bool = False) -> None:
+        super().__init__()
+        self.kernel = self.add_weight((inputs, units), keras.initializers.RandomNormal(stddev=0.1))
+        self.length = self.add_weight((units,), keras.initializers.Constant(length), trainable=learnt)
+        self.bias = self.add_weight((units,), "zeros")
+
+    def call(self, x: Tensor) -> Tensor:
+        return ops.matmul(x, self.kernel) * (self.length * ops.rsqrt(ops.sum(ops.square(self.kernel), 0))) + self.bias
+
+
+def normed_mlp(shape: tuple[int, ...], classes: int) -> keras.Model:
+    """The discriminator of Salimans et al., at a sixth of its size. Each layer starts with a deviation near 1."""
     steps = [keras.Input(shape), layers.Rescaling(1 / 255), layers.Flatten()]
-    for _ in range(2):
-        steps += [layers.Dense(256, use_bias=False), layers.BatchNormalization(momentum=0.9, scale=False)]
-        steps += [layers.ReLU(), layers.GaussianNoise(0.5)]
-    return keras.Sequential([*steps, layers.Dense(classes)])
+    for sizes in ((math.prod(shape), 256, 2.0), (256, 128, 1.3), (128, 128, 1.3)):
+        steps += [NormedDense(*sizes), layers.ReLU(), layers.GaussianNoise(0.5)]
+    return keras.Sequential([*steps, NormedDense(128, classes, 1.3, learnt=True)])
 
 
-NETWORKS = kerasssl.networks.NETWORKS | {"noisy-mlp": noisy_mlp}
+def dense_generator(latent: int, shape: tuple[int, ...]) -> keras.Model:
+    """Their generator, at a third of its size."""
+    steps = [keras.Input((latent,))]
+    for width in (128, 256):
+        steps += [layers.Dense(width, use_bias=False), layers.BatchNormalization(momentum=0.9, scale=False)]
+        steps += [layers.Activation("softplus")]
+    return keras.Sequential([*steps, NormedDense(256, math.prod(shape), learnt=True), layers.Reshape(shape)])
+
+
+NETWORKS = kerasssl.networks.NETWORKS | {"normed-mlp": normed_mlp}
 
 
 @cache
@@ -68,6 +92,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="an .npz file with uint8 x_train and x_test, y_train and y_test")
     parser.add_argument("methods", nargs="+", metavar="METHOD[:KEY=VALUE...]")
     parser.add_argument("--network", default="mlp", choices=NETWORKS)
+    parser.add_argument("--dense-generator", action="store_true", help="for a GAN that is not conditional")
     parser.add_argument("--steps", type=int, default=4000)
     parser.add_argument("--batch-size", type=int)
     parser.add_argument("--seed", type=int, default=0)
@@ -78,7 +103,8 @@ def main() -> None:
     for variant in read_methods(",".join(args.methods)):
         keras.utils.set_random_seed(args.seed)
         network = NETWORKS[args.network](x.shape[1:], int(labels.max()) + 1)
-        model = variant.entry.load()(network, **{"views": "none"} | variant.overrides)
+        own = {"generator": dense_generator(LATENT, x.shape[1:]), "latent_size": LATENT} if args.dense_generator else {}
+        model = variant.entry.load()(network, **{"views": "none"} | own | variant.overrides)
         model.compile(steps_per_execution=STRIDE)
         show = keras.callbacks.LambdaCallback(
             on_epoch_end=lambda _, logs: print(f"{logs['val_accuracy']:.1%}", end=" ")
