@@ -163,4 +163,5 @@ def test_every_setting_changes_the_result(name):
     switches = [key for key, kind in kinds.items() if kind is bool or get_origin(kind) is Literal]
     contexts = [{}, {"views": "images"}]
     contexts += [{key: value} for key in switches for value in other_values(key, kinds[key], getattr(cls, key))]
+    contexts += [{"views": "images", "seed": seed} for seed in range(1, 5)]  # or a guess that happens to be trusted
     assert [key for key in kinds if not any(matters(key, context) for context in contexts)] == []
