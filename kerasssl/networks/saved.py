@@ -4,7 +4,7 @@ from pathlib import Path
 
 import keras
 
-from kerasssl.core.copies import copy_network
+from kerasssl.core.copies import copy_network, origin
 from kerasssl.core.types import Tensor
 from kerasssl.data.cache import key_of
 from kerasssl.errors import InputError
@@ -33,11 +33,11 @@ def saved_backbone(name: str) -> Backbone | None:
 
 def branch(inputs: Tensor, output: Tensor) -> keras.Model:
     """The model from `inputs` to `output`, also without the layers of nested models that serve other outputs."""
-    operation, call, index = output._keras_history
-    if not isinstance(operation, keras.Model):
+    node = origin(output)
+    if not isinstance(nested := node.operation, keras.Model):
         return keras.Model(inputs, output)
-    (source,) = operation._inbound_nodes[call].input_tensors
-    inner = branch(operation.inputs[0], operation.outputs[index])
+    (source,), place = node.input_tensors, [tensor is output for tensor in node.output_tensors].index(True)
+    inner = branch(nested.inputs[0], nested.outputs[place])
     return inner if source is inputs else keras.Model(inputs, inner(source))
 
 

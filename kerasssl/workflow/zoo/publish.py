@@ -101,9 +101,10 @@ def _is_public(backbone: str) -> bool:
 
 def _network_in(served: "keras.Model") -> "keras.Model":
     """From the resized image to the logits, or to an encoder's embedding."""
+    from kerasssl.core.copies import origin
     from kerasssl.networks.saved import branch
 
     output = served.output.get("probabilities", served.output["embedding"])
-    while type(operation := output._keras_history.operation).__name__ in ("Softmax", "Cast"):
-        output = operation.input
+    while type(origin(output).operation).__name__ in ("Softmax", "Cast"):
+        (output,) = origin(output).input_tensors
     return branch(served.get_layer(RESIZED).output, output)
