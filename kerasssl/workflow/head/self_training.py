@@ -12,6 +12,7 @@ ROUNDS = 16
 RIDGE = 3e-4
 LABEL_WEIGHT = 0.25  # of all labeled rows together, relative to the number of rows
 SHARPNESS = 8.0  # logits for each unit of the regression's output, whose targets are probabilities
+FIRST_SPREAD = 1.5  # of the logits that a run starts from
 SMOOTHING = 0.6  # the neighbours' share in a row's target
 BALANCES = (0.0, 0.4, 0.75, 1.0)  # how hard each run pulls class sizes towards equal
 
@@ -26,7 +27,8 @@ class SelfTrainer:
     """
 
     def __init__(self, x: np.ndarray, graph: Neighbourhood, other: np.ndarray) -> None:
-        self._graph, self._opinions = graph, [graph.settled(graph.points), graph.settled(other)]
+        self._graph, self._other = graph, other
+        self._settled = [graph.settled(graph.points), graph.settled(other)]
         self._design = np.column_stack([x, np.ones(len(x), "float32")])
         self._gram = self._design.T @ self._design + RIDGE * len(x) * np.eye(x.shape[1] + 1, dtype="float32")
 
@@ -36,10 +38,10 @@ class SelfTrainer:
         known, rows = np.eye(y.max() + 1, dtype="float32")[y[labeled]], self._design[labeled]
         weighted = LABEL_WEIGHT * len(y) / len(labeled) * rows.T
         inverse, pull = np.linalg.inv(self._gram + weighted @ rows), weighted @ known
-        first = self._first_logits(labeled, known)
+        smooth, plain = self._first_logits(labeled, known)
 
-        def run(balance: float) -> Linear:
-            logits = first
+        def run(logits: np.ndarray, balance: float) -> tuple[float, Linear]:
+            """How much of the graph the result cuts, and the result."""
             for round in range(ROUNDS):
                 targets = balanced_softmax(logits, balance)
                 targets[labeled] = known
@@ -48,20 +50,24 @@ class SelfTrainer:
                     targets[labeled] = known
                 solution = SHARPNESS * inverse @ (self._design.T @ targets + pull)
                 logits = self._design @ solution
-            return Linear(solution[:-1], solution[-1])
+            leaks = self._graph.leaks(logits.argmax(axis=1), known.shape[1])
+            return np.log(leaks).mean(), Linear(solution[:-1], solution[-1])
 
-        return [run(balance) for balance in BALANCES]
+        # Smoothing lets an odd label claim a whole cluster. With equal sizes, no start can win by merging classes.
+        runs = [[run(start, balance) for start in (smooth, plain)[: 1 + (balance == 1)]] for balance in BALANCES]
+        return [min(starts, key=lambda each: each[0])[1] for starts in runs]
 
-    def _first_logits(self, labeled: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Opinions that err differently: Poisson learning, and regressions on the labels of smoothed rows."""
+    def _first_logits(self, labeled: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two starts: the mean of Poisson learning and of regressions on smoothed rows, and a plain regression."""
         per_class = known / known.mean(axis=0)  # a class with more labels gets no more say
         sources = np.zeros((len(self._design), known.shape[1]), "float32")
         sources[labeled] = per_class - per_class.mean(axis=0)
         opinions = [normalize(self._graph.poisson(sources))]
-        for x in self._opinions:
+        for x in (*self._settled, self._other):
             x = x - np.average(x[labeled], axis=0, weights=per_class.sum(axis=1))
             opinions.append(x @ ridge_regression(x[labeled], sources[labeled], alpha=0.3).T)
-        return 0.5 * np.sum([opinion / (opinion.std() + 1e-12) for opinion in opinions], axis=0)
+        *smooth, plain = (FIRST_SPREAD * opinion / (opinion.std() + 1e-12) for opinion in opinions)
+        return np.mean(smooth, axis=0), plain
 
     def _smoothed(self, guesses: np.ndarray) -> np.ndarray:
         """Two steps of label spreading, then squared to take back the sharpness that averaging cost."""
