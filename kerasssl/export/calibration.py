@@ -43,7 +43,8 @@ def observe(
     """What some tensors hold over all batches: for each channel of the last axis, or as one channel."""
     if not (names := list(dict.fromkeys([*by_channel, *whole]))):
         return {}
-    session, counts, found = open_session(graph.serialized(names)), {}, {name: [] for name in names}
+    session, counts = open_session(graph.serialized(names)), {}
+    found: dict[str, list[list[np.ndarray]]] = {name: [] for name in names}
     for batch in batches:
         for name, tensor in zip(names, session.run(names, {graph.frame.graph.input[0].name: batch}), strict=True):
             rows = tensor.reshape(-1, tensor.shape[-1] if name in by_channel else 1)

@@ -19,8 +19,10 @@ def take_any_image(graph: Graph, size: tuple[int, int]) -> None:
     graph.add("Cast", resized, to=TensorProto.FLOAT).output[0] = pixels
 
     # ONNX Runtime broadcasts a constant for each colour ten times as slowly as a whole row of them.
-    while (node := graph.only_reader(pixels, "Mul", "Add")) and np.shape(colours := graph.operand(node)) == (3,):
-        graph.replace(node, node.op_type, pixels, np.broadcast_to(np.asarray(colours), (size[1], 3)))
+    while node := graph.only_reader(pixels, "Mul", "Add"):
+        if (colours := graph.operand(node)) is None or colours.shape != (3,):
+            break
+        graph.replace(node, node.op_type, pixels, np.broadcast_to(colours, (size[1], 3)))
         pixels = node.output[0]
 
 

@@ -1,6 +1,7 @@
 """Run an exported image classifier with ONNX Runtime alone."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -66,5 +67,5 @@ class OnnxClassifier:
             raise InputError(f"Images must be uint8, N×H×W×3, not {images.dtype} of shape {images.shape}.")
         if not len(images):
             return np.empty((0, len(self.class_names)), "float32")
-        values = 3 * max(np.prod(self.image_size), np.prod(images.shape[1:3]))
+        values = 3 * max(math.prod(self.image_size), math.prod(images.shape[1:3]))
         return run_batches(self._session, ["probabilities"], images, values)["probabilities"]

@@ -39,7 +39,8 @@ class Halved(NamedTuple):
 def int8_tokens(source: Any, images: Any, sample: np.ndarray) -> list[Any]:
     """As `dinov2.rebuilt_tokens`. The normalised images of `sample` show which channels are large."""
     tokens = first_tokens(source.embeddings, images)
-    seen, stages = keras.Model(images, tokens)(sample), []
+    seen = keras.Model(images, tokens)(sample)
+    stages: list[Any] = []
     for block in source.encoder.layers:
         heads, epsilon = block.attention.attention.num_heads, block.norm1.epsilon
         seen, weights = _calibrated(seen, block, _rounded if stages else _halved, heads, epsilon)

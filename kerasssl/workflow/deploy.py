@@ -103,10 +103,10 @@ def _sample(files: Sequence[str], model: "keras.Model") -> np.ndarray | None:
     from kerasssl.export.agreement import sample_length
     from kerasssl.export.serving import declared_shape, served_image_size
 
-    size = served_image_size(model) or (declared_shape(model) or ())[:-1]
-    if len(size) != 2:
+    sides = served_image_size(model) or (declared_shape(model) or ())[:-1]
+    if len(sides) != 2:
         raise InputError("--int8 is for models of images.")
-    size = as_size(size)
+    size = as_size([side or 0 for side in sides])
     chosen = np.random.default_rng(0).permutation(len(files))[: sample_length(3 * size[0] * size[1])]
     images = [pixels for loaded, _ in decoded([files[n] for n in chosen], size) for _, pixels in loaded.values()]
     return np.stack(images) if images else None
