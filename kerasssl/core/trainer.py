@@ -97,8 +97,10 @@ class Trainer(Stored):
         """
         if loss is not None and not _is_cross_entropy(loss):
             raise InputError(f"{type(self).__name__} has its own loss; leave `loss` out of compile().")
-        if kwargs.get("jit_compile") is True and self.shares > 1 and keras.backend.backend() == "tensorflow":
-            raise InputError("TensorFlow cannot compile a step over several replicas; leave jit_compile out.")
+        if self.shares > 1 and keras.backend.backend() == "tensorflow":
+            if kwargs.get("jit_compile") is True:
+                raise InputError("TensorFlow cannot compile a step over several replicas; leave jit_compile out.")
+            kwargs["steps_per_execution"] = 1  # Keras's loop of several steps fails on a distributed batch
         scales = kwargs.pop("auto_scale_loss", True) and "float16" in [x.compute_dtype for x in layers_of(self)]
         metrics = keras.tree.flatten([metrics or [], kwargs.pop("weighted_metrics", None) or []])  # padding weighs 0
         self.auto_bfloat16 = auto_bfloat16

@@ -36,7 +36,8 @@ def choose(capability: float | None, replicas: int, images: bool) -> Setup:
         policy = "mixed_bfloat16" if images and ON_TENSORFLOW and cpu_has_bfloat16() else "float32"
         return Setup("CPU", replicas, policy, not ON_TENSORFLOW, 1)  # TensorFlow's XLA is slower on a CPU
     policy = "float32" if not images or capability < 7 else "mixed_float16" if capability < 8 else "mixed_bfloat16"
-    return Setup("GPU", replicas, policy, not ON_TENSORFLOW or replicas == 1, 10)
+    compiles = not ON_TENSORFLOW or replicas == 1
+    return Setup("GPU", replicas, policy, compiles, 10 if compiles else 1)
 
 
 @cache

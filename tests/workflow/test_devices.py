@@ -21,6 +21,7 @@ def test_the_set_up_suits_the_hardware(capability, replicas, images, bfloat16, e
     monkeypatch.setattr(devices, "cpu_has_bfloat16", lambda: bfloat16)
     setup = devices.choose(capability, replicas, images)
     assert (setup.policy, setup.jit_compile) == expected
+    assert replicas == 1 or setup.steps_per_execution == 1
 
 
 @pytest.mark.parametrize(
