@@ -11,7 +11,7 @@ import wrapt
 from kerasssl import registry
 from kerasssl.errors import InputError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _PACKAGES = ("augment", "data", "export", "graph", "labeling", "networks", "pretraining", "zoo")
 _MODULES = {name: f"kerasssl.{name}" for name in _PACKAGES} | {
