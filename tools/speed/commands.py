@@ -34,19 +34,20 @@ def command(lap: Lap, folder: str, line: str) -> None:
     from kerasssl.cli import main
     from kerasssl.data.store import Store
 
-    sys.argv[1:], put, stored = line.split(), Store.put, []
+    put = Store.put
+    embedded: list[bytes] = []
 
     def counting(store: Store, rows: Any) -> None:
-        stored.extend(rows)
+        embedded.extend(rows if store.dtype == "float32" else ())  # the cache also holds decoded pixels
         put(store, rows)
 
     with chdir(folder), patch.object(Store, "put", counting):
         try:
-            main()
+            main(line.split())
         except SystemExit as end:
             if end.code:
                 raise
-    lap(cpu=time.process_time(), stored=len(stored), tensorflow="tensorflow" in sys.modules)
+    lap(cpu=time.process_time(), embedded=len(embedded), tensorflow="tensorflow" in sys.modules)
 
 
 def write_task(data: Path, folder: Path, size: int) -> None:
@@ -65,10 +66,10 @@ def measure(bench: Bench) -> None:
     folders = [bench.scratch / str(size) for size in POOLS]
     for folder, size in zip(folders, POOLS, strict=True):
         write_task(bench.data, folder, size)
-    print(f"\nCommands on {POOLS[0]} and {POOLS[1]} images: CPU time, peak memory, and images put in the cache")
+    print(f"\nCommands on {POOLS[0]} and {POOLS[1]} images: CPU time, peak memory, and images embedded")
     for name, line in COMMANDS.items():
         sides = [Side(name, command, [path, line], environment={"KERASSSL_CACHE": f"{path}/cache"}) for path in folders]
         turns = bench.at_once(sides)
-        columns = [f"{turn.facts['cpu']:7.1f} s{turn.peak / 1e9:5.1f} GB{turn.facts['stored']:6}" for turn in turns]
+        columns = [f"{turn.facts['cpu']:7.1f} s{turn.peak / 1e9:5.1f} GB{turn.facts['embedded']:6}" for turn in turns]
         imports = "with" if any(turn.facts["tensorflow"] for turn in turns) else "without"
         print(f"  {name:24}{'  |'.join(columns)}   {imports} TensorFlow", flush=True)

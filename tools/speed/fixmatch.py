@@ -20,7 +20,8 @@ def usb(lap: Lap, data: str, bfloat16: bool, one_pass: bool) -> None:
 
     settings = {"batch_size": LABELED, "uratio": RATIO, "use_cat": one_pass, "num_train_iter": 1000}
     settings["num_workers"] = 0  # a step leaves no core free, and a loader that ran ahead would hide its work
-    OnCpu(*few_labels(data, per_class=400), wrn_28_2, bfloat16, shift_and_flip(32), **settings).train_and_call(lap)
+    x, y = few_labels(data, per_class=400)
+    OnCpu(x, y, wrn_28_2, bfloat16, shift_and_flip(32), **settings).train_and_call(lap)
 
 
 def measure(bench: Bench) -> None:

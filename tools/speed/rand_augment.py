@@ -20,7 +20,7 @@ REPEATS = 5  # batches in a turn
 def images_on_one_core(data: str, side: int) -> np.ndarray:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     images = np.load(data)["x_test"][: BATCHES[side]]
-    return np.stack([Image.fromarray(image).resize((side, side)) for image in images])
+    return np.stack([np.array(Image.fromarray(image).resize((side, side))) for image in images])
 
 
 def repeat(lap: Lap, augment: Callable[[Any], Any], images: np.ndarray) -> None:

@@ -8,7 +8,7 @@ import math
 import os
 import re
 import time
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +50,8 @@ def _profile(name: str, x: np.ndarray, y: np.ndarray) -> tuple[float, float, str
 
     import kerasssl
 
-    method, ends = getattr(kerasssl, name), []
+    method = getattr(kerasssl, name)
+    ends: list[float] = []
 
     class Profile(keras.callbacks.Callback):
         def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -76,7 +77,7 @@ def _kernel_times(folder: Path) -> dict[str, float]:
     """Milliseconds a step for each type of kernel, with those of the passes as one."""
     from tensorflow.tsl.profiler.protobuf.xplane_pb2 import XSpace
 
-    times: dict[str, float] = Counter()
+    times: dict[str, float] = defaultdict(float)
     for plane in XSpace.FromString(next(folder.rglob("*.xplane.pb")).read_bytes()).planes:
         for event in (event for line in plane.lines for event in line.events):
             if kernel := KERNEL.fullmatch(plane.event_metadata[event.metadata_id].name):

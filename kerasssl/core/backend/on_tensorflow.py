@@ -70,11 +70,9 @@ def _in_training(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer(x, training=True)
 
 
-@contextmanager
-def in_float32() -> Iterator[None]:
-    """In this block or function, float32 layers compute in float32 on every CPU."""
-    with narrowing():
-        yield
+def in_float32() -> Any:
+    """A context manager or decorator, within which float32 layers compute in float32 on every CPU."""
+    return narrowing()
 
 
 def inference(network: keras.Model) -> Callable[[np.ndarray], Tensor]:
