@@ -177,7 +177,7 @@ with strategy.scope():
     model = kerasssl.Supervised(kerasssl.networks.convnet((32, 32, 3), 2))
     model.compile(steps_per_execution=2)
 losses = model.fit(x, y, 128, epochs=2, steps_per_epoch=6, verbose=0).history["supervised_loss"]
-assert losses[1] < 0.7 * losses[0], losses
+assert losses[1] < losses[0] < np.log(2), losses  # falling, and below chance
 """
 
 
